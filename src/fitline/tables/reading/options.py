@@ -1,0 +1,44 @@
+"""What a user can say about a file that its content leaves open."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fitline.errors import InputError
+
+Kind = Literal["number", "text", "date"]
+
+_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each field is the command-line flag of the same name. `None` leaves it to the data."""
+
+    sheet: str | None = None
+    sep: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    header: int | None = None
+    dates: str | None = None
+    na: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        sep = self.separator
+        if sep is not None and (len(sep.encode()) != 1 or sep in '"\r\n'):
+            raise InputError(f"--sep takes one ASCII character, 'tab' or 'space', not {self.sep!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        if self.dates not in (None, "dmy", "mdy"):
+            raise InputError(f"--dates takes 'dmy' or 'mdy', not {self.dates!r}.")
+        if self.header is not None and self.header < 0:
+            raise InputError(f"--header takes the line of the names, or 0 for none, not {self.header}.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"--encoding {self.encoding!r} is unknown. Try utf-8 or cp1252.") from None
+
+    @property
+    def separator(self) -> str | None:
+        """The character that `sep` stands for."""
+        return self.sep and _NAMED_SEPARATORS.get(self.sep.lower(), self.sep)

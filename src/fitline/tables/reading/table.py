@@ -1,0 +1,80 @@
+"""A table: one or more sources with the same columns, read as typed batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from fitline.tables.reading.columns import Column, convert
+from fitline.tables.reading.names import find
+from fitline.tables.reading.options import Kind, ReadOptions
+from fitline.tables.reading.source import Source, readable
+
+TYPED = " typed "  # cleaned names never start with a space
+
+
+@dataclass(frozen=True)
+class Part:
+    source: Source
+    columns: dict[str, Column]
+    path: Path | None  # the user's file, if it is one
+
+
+class Table:
+    """What `open_table` gives: names and kinds at once, and rows on demand."""
+
+    def __init__(self, parts: Sequence[Part], names: Sequence[str], options: ReadOptions) -> None:
+        self._parts = list(parts)
+        self._current: int | None = None
+        self.names = list(names)
+        self.kinds: dict[str, Kind] = {name: parts[0].columns[name].kind or "number" for name in names}
+        self.has_header = parts[0].source.has_header
+        self.paths = [part.path for part in parts if part.path]
+        orders = {column.order for part in parts for column in part.columns.values() if column.kind == "date"}
+        self.options = replace(options, dates=options.dates or (orders.pop() if len(orders) == 1 else None))
+
+    @property
+    def notes(self) -> list[str]:
+        """What was skipped or assumed. It is complete once `batches` is exhausted."""
+        labels: dict[str, list[str]] = {}
+        for part in self._parts:
+            for note in part.source.notes:
+                labels.setdefault(note, []).append(part.source.label)
+        alone = len(self._parts) == 1
+        return [note if alone or len(where) > 1 else f"{where[0]}: {note}" for note, where in labels.items()]
+
+    def find(self, column: str | int) -> str:
+        """The name of a column given by its header, in any case and spacing, or its 1-based number."""
+        return find(column, self.names)
+
+    def batches(
+        self, columns: Sequence[str] | None = None, *, originals: bool = False
+    ) -> Iterator[pl.DataFrame]:
+        """The rows in order, as Float64, String and Datetime columns with null for a gap.
+
+        With `originals`, all the input's columns come first as written, and each typed one is
+        named TYPED + name.
+        """
+        wanted = self.names if columns is None else list(dict.fromkeys(map(self.find, columns)))
+        echoed, prefix = (self.names, TYPED) if originals else ([], "")
+        for index, part in enumerate(self._parts):
+            self._current, source = index, part.source
+            plain = [n for n in wanted if self.kinds[n] == "number" and part.columns[n].decimal == "."]
+            with readable(source.label):
+                for chunk in source.chunks(echoed or wanted, () if originals else plain):
+                    typed = {
+                        prefix + name: convert(chunk, name, part.columns[name], self.options.na, source)
+                        for name in wanted
+                    }
+                    yield pl.DataFrame({name: chunk[name] for name in echoed} | typed, height=chunk.height)
+
+    def parts(self) -> list["Table"]:
+        """One picklable table for each input, with the same names and kinds."""
+        return [Table([part], self.names, self.options) for part in self._parts]
+
+    def fraction_read(self) -> float | None:
+        """Roughly how far the running `batches` has come."""
+        if self._current is None:
+            return None
+        return (self._current + (self._parts[self._current].source.fraction or 0)) / len(self._parts)
