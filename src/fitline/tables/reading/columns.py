@@ -8,7 +8,7 @@ import polars as pl
 from fitline.errors import InputError
 from fitline.tables.reading import dates, numbers, text
 from fitline.tables.reading.options import Kind
-from fitline.tables.reading.source import LINE, Source
+from fitline.tables.reading.source import LINE, Source, cells_of
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Column:
 
 def convert(chunk: pl.DataFrame, name: str, column: Column, na: Sequence[str], source: Source) -> pl.Series:
     """The typed values of one column of a chunk, or an error that names the first bad cell."""
-    cells = chunk[name]
+    cells = cells_of(chunk, name)
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
         raise InputError(f"{source.label}: column {name!r} holds {cells.dtype}. Leave it out with --drop.")
     if column.kind == "text":

@@ -15,7 +15,7 @@ from fitline.tables.reading.blocks import blocks
 from fitline.tables.reading.footer import TAIL, find_end
 from fitline.tables.reading.layout import Row, find_layout
 from fitline.tables.reading.options import ReadOptions
-from fitline.tables.reading.source import LINE, Source, chunk_rows, pick, readable
+from fitline.tables.reading.source import LINE, Source, cells_of, chunk_rows, pick, readable
 from fitline.tables.reading.splitting import declared_separator, find_separator, single_spaced, split
 
 SAMPLE_BYTES = 1 << 19
@@ -84,7 +84,7 @@ class Delimited(Source):
             if parsed is None and floats and (parsed := self._by_polars(block, line, set())):
                 # Spare later blocks the failed attempt.
                 frame = parsed[0]
-                floats -= {name for name in floats if not _is_plain(frame[name])}
+                floats -= {name for name in floats if not _is_plain(cells_of(frame, name))}
             if parsed:
                 return *parsed, b""
         lines = block.splitlines(keepends=True)
@@ -119,7 +119,7 @@ class Delimited(Source):
     def _without_blanks(self, frame: pl.DataFrame) -> pl.DataFrame:
         blank = pl.repeat(True, frame.height, eager=True)
         for name in self.names:
-            cells = frame[name]
+            cells = cells_of(frame, name)
             blank &= (
                 cells.is_null() if cells.dtype != pl.String else cells.str.strip_chars().fill_null("") == ""
             )

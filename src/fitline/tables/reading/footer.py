@@ -7,7 +7,7 @@ import polars as pl
 
 from fitline.tables.reading.layout import Layout, Row, is_value, is_word, value_columns
 from fitline.tables.reading.numbers import read_numbers
-from fitline.tables.reading.source import Source
+from fitline.tables.reading.source import Source, cells_of
 
 TAIL = 30  # rows searched for a footer
 
@@ -109,7 +109,7 @@ def _agreements(last: Row, columns: dict[str, int], frames: Iterable[pl.DataFram
     sums = {(name, mark): (0.0, 0) for name in columns for mark in ".,"}
     for frame in frames:
         for (name, mark), (total, count) in sums.items():
-            numbers = read_numbers(frame[name], (), mark, None)[0].fill_nan(None)
+            numbers = read_numbers(cells_of(frame, name), (), mark, None)[0].fill_nan(None)
             sums[name, mark] = total + float(numbers.sum()), count + numbers.count()
     agreed = set()
     for (name, mark), (total, count) in sums.items():

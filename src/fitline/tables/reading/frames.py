@@ -84,7 +84,9 @@ def from_objects(objects: Iterable[Any]) -> pl.Series:
     values = [None if isinstance(value, str) and not value else value for value in objects]
     types = set(map(type, values)) - {type(None)}
     if types and types <= {int, float}:
-        return pl.Series(values, dtype=pl.Float64 if float in types else pl.Int128, strict=False)
+        numbers = pl.Series([None if value is None else float(value) for value in values])
+        whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all()
+        return numbers.cast(pl.Int64) if whole else numbers
     if types in ({bool}, {dt.date}):
         return pl.Series(values)
     return pl.Series([None if value is None else written(value) for value in values], dtype=pl.String)

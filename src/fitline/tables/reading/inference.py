@@ -7,7 +7,7 @@ import polars as pl
 from fitline.tables.reading import dates, numbers, text
 from fitline.tables.reading.columns import Column
 from fitline.tables.reading.options import Kind, ReadOptions
-from fitline.tables.reading.source import Source
+from fitline.tables.reading.source import Source, cells_of
 
 _PRECEDENCE: tuple[Kind, ...] = ("date", "number", "text")  # so a stray word is an error, not a category
 
@@ -65,10 +65,10 @@ def _survey(source: Source, options: ReadOptions, kinds: Mapping[str, Kind]) -> 
     for chunk in source.samples(source.names):
         for name in unsettled:
             if name in columns and columns[name].undecided:
-                cells = text.without_gaps(chunk[name], options.na)
+                cells = text.without_gaps(cells_of(chunk, name), options.na)
                 columns[name].order = _majority(dates.readings(cells.unique()), "dmy", "mdy")
             else:
-                columns[name] = _examine(chunk[name], options.na, kinds.get(name))
+                columns[name] = _examine(cells_of(chunk, name), options.na, kinds.get(name))
         ordered = options.dates or any(column.order for column in columns.values())
         unsettled = [
             name
@@ -113,7 +113,7 @@ def _as_numbers(cells: pl.Series, wanted: bool) -> Column | None:
     if not (wanted or _mostly(cells, valid & read["unit"].is_in(["", unit]))):
         return None
     signs = read["unit"].filter(valid & read["unit"].str.contains(f"^{numbers.CURRENCY}$"))
-    unit = unit or signs.first()  # unlike 5k or 5%, $5 among bare numbers is on their scale
+    unit = unit or next(iter(signs), "")  # unlike 5k or 5%, $5 among bare numbers is on their scale
     commas = bool(cells.filter(valid).str.contains(",", literal=True).any())
     return Column("number", decimal=_majority(read, ".", ","), unit=unit, commas=commas)
 

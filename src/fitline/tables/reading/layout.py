@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from fitline.tables.reading.dates import is_date
 from fitline.tables.reading.names import clean_names, default_name, match_key
-from fitline.tables.reading.numbers import is_number
+from fitline.tables.reading.numbers import CURRENCY, is_number
 from fitline.tables.reading.source import Source
 from fitline.tables.reading.text import is_gap
 
 _TOP = 60  # rows searched for the names
+_UNIT = rf"[(\[].*[)\]]|[-=:+ ]{{3,}}|{CURRENCY}|%|°[CF]?|[kcm]m[23²³]?|m[23²³]|[km]g"  # or a rule
 
 
 class Row(NamedTuple):
@@ -94,6 +95,8 @@ def find_layout(source: Source, rows: list[Row], header: int | None, expected: C
         names = _aligned(rows[at], body, width)
         kept = [index for index in range(len(names.cells)) if names.cell(index) or index in used]
         source.names = clean_names(names.cell(index) for index in kept)
+        if header is None and any(map(is_value, names.filled())):
+            source.note(f"Took {names.quoted()} for the column names; --header 0 reads it as data.")
         if kept[-1] >= len(kept):
             source.note("Skipped empty columns that have no name.")
     return Layout(body[0].line, max(width, kept[-1] + 1), kept)
@@ -128,8 +131,8 @@ def _find_header(rows: list[Row], values: list[int], expected: Collection[str]) 
             return False
         return max(sizes[:index]) <= 2 and (usual > 2 or row.line > above[-1].line + 1)
 
-    if at := next(filter(ends_preamble, range(1, min(20, len(top) - 1))), None):
-        return at, at + 1
+    if after := next(filter(ends_preamble, range(1, min(20, len(top) - 1))), None):
+        return after, after + 1
     start = next((index for index in wide if not is_names(index)), len(top))
     if start + 1 < len(top) and _is_numbered_header(top[start], top[start + 1]):
         return start, start + 1
@@ -139,10 +142,22 @@ def _find_header(rows: list[Row], values: list[int], expected: Collection[str]) 
         start = next((index for index in firsts if len(top[index].cells) == length), start)
         named = start == 1 and usual == 2 and len(top[0].cells) == length and top[0].cell(1)
         return (0, 1) if named else (None, start)
-    fitting = [index for index in above if len(top[index].cells) == length] or above
-    unbracketed = [index for index in fitting if not _is_bracketed(top[index])] or fitting
-    # Of two full rows the second holds units, but over a narrow table the first is a title.
-    at = max(unbracketed[-2:] if usual > 2 else unbracketed[::-1], key=lambda index: sizes[index])
+
+    def merit(index: int) -> tuple[bool, bool, bool, int, int]:
+        row = top[index]
+        # Of two full rows the second holds units or a bad cell, but the first may be a narrow table's title.
+        titled = usual <= 2 and sum(is_word(row.cell(at)) for at in values) == usual
+        wordy = not any(is_value(row.cell(at)) for at in values)
+        fits = len(row.cells) == length
+        return (
+            wordy and index in wide,
+            not _is_units(row),
+            fits,
+            sizes[index],
+            index if titled else -index,
+        )
+
+    at = max(above, key=merit)
     return at, at + 1
 
 
@@ -159,15 +174,15 @@ def _is_numbered_header(row: Row, below: Row) -> bool:
     return counts(row.filled()) and not counts(below.filled())
 
 
-def _is_bracketed(row: Row) -> bool:
-    return all(re.fullmatch(r"[(\[].*[)\]]|[-=:+ ]{3,}", cell) for cell in row.filled())
+def _is_units(row: Row) -> bool:
+    return all(re.fullmatch(_UNIT, cell) for cell in row.filled())
 
 
 def _is_subheading(row: Row, values: list[int]) -> bool:
     """Whether a row under the names holds units or a rule. One word in one column may be a bad cell."""
     if any(map(is_value, row.filled())):
         return False
-    return _is_bracketed(row) or sum(is_word(row.cell(index)) for index in values) >= 2
+    return _is_units(row) or sum(is_word(row.cell(index)) for index in values) >= 2
 
 
 def _aligned(names: Row, body: list[Row], width: int) -> Row:

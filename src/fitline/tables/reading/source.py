@@ -21,6 +21,11 @@ def pick(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame([frame.get_column(name) for name in names])
 
 
+def cells_of(frame: pl.DataFrame, name: str) -> pl.Series:
+    """One column, under a name that Polars' own Series methods cannot take for a pattern."""
+    return frame.get_column(name).alias("cells")
+
+
 class Source(ABC):
     """One file or data frame. It holds no open handle, so it can be pickled."""
 

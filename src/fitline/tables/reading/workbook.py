@@ -1,6 +1,7 @@
 """One sheet of an xlsx, xls or ods workbook."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,11 +40,12 @@ class Workbook(Frame):
 
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
+        load = partial(book.get_sheet_by_name, load_merged_cells=False)
         if wanted is not None:
-            sheet = book.get_sheet_by_name(find(wanted, book.sheet_names, "sheet"))
+            sheet = load(find(wanted, book.sheet_names, "sheet"))
         else:
             sheets = [
-                book.get_sheet_by_name(about.name)
+                load(about.name)
                 for about in book.sheets_metadata
                 if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
             ]

@@ -1,0 +1,128 @@
+import io
+import pickle
+import subprocess
+import sys
+import tempfile
+from datetime import date, datetime
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+
+from fitline.errors import InputError
+from fitline.tables.reading import TYPED, ReadOptions, open_table
+
+TABLE = {
+    "x": [float(np.float32(0.1)), None],
+    "n": [1, None],
+    "town": ["Bern", None],
+    "price": [1200.5, 7],
+    "lift": ["true", "false"],
+    "day": [datetime(2024, 1, 2), None],
+}
+
+
+@pytest.fixture
+def frame():
+    return pd.DataFrame(
+        {
+            "x": np.array([0.1, np.nan], dtype=np.float32),
+            "n": pd.array([1, None], dtype="Int64"),
+            " town": pd.Categorical([" Bern", None]),
+            "price": ["$1,200.50", 7],
+            "lift": [True, False],
+            "day": pd.to_datetime(["2024-01-02T01:00+01:00", None]),
+        }
+    )
+
+
+def test_frames_and_parquet(read, frame, tmp_path):
+    assert read(frame)[0] == TABLE
+    polars = pl.from_pandas(frame.astype({"price": str}))
+    assert read(polars)[0] == TABLE
+    polars.write_parquet(tmp_path / "[a].parquet")
+    assert read(tmp_path / "[a].parquet")[0] == TABLE
+    with pytest.raises(InputError, match="no data rows"):
+        read(polars.clear())
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+def test_workbook_formats(read, tmp_path, suffix):
+    table = {"x": [1 / 8, 1.234], "day": [datetime(2024, 1, 2, 3), datetime(2024, 1, 3)], "k": [1, 2]}
+    pd.DataFrame(table).to_excel(tmp_path / f"a.{suffix}", index=False, startrow=2, startcol=1)
+    assert read(tmp_path / f"a.{suffix}", categorical=("k",))[0] == table | {"k": ["1", "2"]}
+
+
+def test_sheets(read, tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
+    book.active.append(["Cover"])
+    for name, middle in (("Good", "n/a"), ("Bad", "oops")):
+        sheet = book.create_sheet(name)
+        for row in (
+            ["Title"],
+            [],
+            ["day", "x"],
+            *([date(2024, 1, 2), x] for x in (1.234, middle, 2)),
+            ["Total", 3],
+        ):
+            sheet.append(row)
+    book.save(path)
+    assert read(path)[0]["x"] == [1.234, None, 2]
+    with pytest.raises(InputError, match="row 5: column 'x' has 'oops'"):
+        read(path, sheet="3")
+    with pytest.raises(InputError, match="Did you mean 'Good'"):
+        read(path, sheet="god")
+
+
+def test_several_files_match_by_name(save, tmp_path):
+    paths = [save("x,day\n1,01/02/2024\n", "p9.csv"), save("Day ;X\n13/02/2024;2,5\n", "p10.csv")]
+    with open_table(str(tmp_path / "p*.csv")) as table:
+        assert (table.paths, table.options.dates) == (paths, "dmy")
+        parts = pickle.loads(pickle.dumps(table.parts()))
+        rows = [(1, datetime(2024, 2, 1)), (2.5, datetime(2024, 2, 13))]
+        assert pl.concat(table.batches()).rows() == rows
+        assert table.fraction_read() == 1
+        assert [next(part.batches()).row(0) for part in parts] == rows
+    save("x,z\n1,2\n", "p11.csv")
+    with pytest.raises(InputError, match="lacks 'day' and adds 'z'"), open_table(str(tmp_path / "p*.csv")):
+        pass
+
+
+def test_standard_input_is_reread_and_cleaned_up(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"x,y\n1,2\n")))
+    with open_table("-") as table:
+        assert [next(table.batches()).rows() for _ in range(2)] == [[(1, 2)]] * 2
+        assert table.paths == []
+    assert not list(tmp_path.iterdir())
+
+
+def test_originals_and_find(save):
+    with open_table(save("id,Sale Price\n007,$1.50\n")) as table:
+        row = next(table.batches(["Sale Price"], originals=True)).row(0, named=True)
+        assert row == {"id": "007", "Sale Price": "$1.50", TYPED + "Sale Price": 1.5}
+        assert table.find(" sale  PRICE") == table.find(2) == table.find("2") == "Sale Price"
+        with pytest.raises(InputError, match="Did you mean 'Sale Price'"):
+            table.find("sale prize")
+
+
+def test_bad_sources_and_options(read, tmp_path):
+    for source, message in ((tmp_path / "no.csv", "No file"), (tmp_path, "folder"), (3, "Expected a path")):
+        with pytest.raises(InputError, match=message):
+            read(source)
+    for flag in ("sep", "encoding", "decimal", "dates"):
+        with pytest.raises(InputError, match=f"--{flag}"):
+            ReadOptions(**{flag: "nonsense"})
+    with pytest.raises(InputError, match="--encoding"):
+        read("x\né\n".encode("cp1252"), encoding="utf-8")
+
+
+def test_a_clean_file_imports_nothing_heavy(save):
+    script = (
+        "import sys; from fitline.tables.reading import open_table\n"
+        "with open_table(sys.argv[1]) as table: list(table.batches())\n"
+        "assert not {'chardet', 'python_calamine', 'pandas', 'pyarrow', 'numpy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script, save("x,y\n1,a\nNA,b\n")], check=True)
