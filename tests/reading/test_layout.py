@@ -60,6 +60,10 @@ def test_public_tables(read, data, name, rows, width, last, gaps):
     [
         ("1,5;2\n3,5;4\n", {"column 1": [1.5, 3.5], "column 2": [2, 4]}),
         ("1,,\n4,5,6\n7,8,9\n", {"column 1": [1, 4, 7], "column 2": [None, 5, 8], "column 3": [None, 6, 9]}),
+        ("# x y\n1 200\n3 400\n", {"x": [1, 3], "y": [200, 400]}),
+        ("x,y\n-,$\n1,2\n3,4\n", {"x": [1, 3], "y": [2, 4]}),
+        ("k,y\n1st,1\n2nd,2\n", {"k": ["1st", "2nd"], "y": [1, 2]}),
+        ("k,x,y\na,1,0\nb,2,0\nTotal,9,0\n", {"k": ["a", "b", "Total"], "x": [1, 2, 9], "y": [0, 0, 0]}),
         ("x\n1,5\n2,5\n", {"x": [1.5, 2.5]}),
         ("town\nNew York\nBern\n", {"town": ["New York", "Bern"]}),
         ("a,b\nx,y\n", {"a": ["x"], "b": ["y"]}),

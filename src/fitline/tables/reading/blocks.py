@@ -4,6 +4,8 @@ import codecs
 import gzip
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from io import BufferedIOBase
 from pathlib import Path
 
 from fitline.errors import InputError
@@ -28,13 +30,24 @@ def blocks(source: Source, path: Path, encoding: str | None, size: int) -> Itera
     yield held + rest, True
 
 
+def read_ahead(items: Iterator[tuple[bytes, bool]]) -> Iterator[tuple[bytes, bool]]:
+    """The same blocks, each read and decompressed while the caller parses the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        block, last = next(items)
+        while not last:
+            following = pool.submit(next, items)
+            yield block, last
+            block, last = following.result()
+        yield block, last
+
+
 def _decoded(source: Source, path: Path, encoding: str | None, size: int) -> Iterator[bytes]:
     # Plain reads, since a memory-mapped file would count as resident memory.
     with path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
         total, decoder = path.stat().st_size, None
         try:
-            while piece := stream.read(size) + stream.readline(_SHORT):
+            while piece := _read_lines(stream, size):
                 source.fraction = file.tell() / total
                 if decoder is None and (encoding or not piece.isascii() or b"\0" in piece):
                     encoding = encoding or _detect(source, piece)
@@ -46,6 +59,18 @@ def _decoded(source: Source, path: Path, encoding: str | None, size: int) -> Ite
             raise InputError(
                 f"{source.label} is not valid {encoding} throughout. Name its encoding with --encoding."
             ) from error
+
+
+def _read_lines(stream: BufferedIOBase, size: int) -> bytes:
+    """At least `size` bytes, up to a line's end if one is near."""
+    if isinstance(stream, gzip.GzipFile):
+        return stream.read(size) + stream.readline(_SHORT)
+    # Finding the end first saves a copy of the block, which costs a fifth as much as parsing it.
+    start = stream.tell()
+    stream.seek(start + size)
+    size += len(stream.readline(_SHORT))
+    stream.seek(start)
+    return stream.read(size)
 
 
 def _detect(source: Source, piece: bytes) -> str:

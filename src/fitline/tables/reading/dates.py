@@ -17,10 +17,16 @@ DATE = (
     r"(?:[T ,]+(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}(?:\.[0-9]+)?))?"
     r"\s?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:(?P<east>[-+])(?P<zh>[0-9]{2}):?(?P<zm>[0-9]{2})?)?)?$"
 )
+_ISO = {
+    r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d",
+    r"^\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?$": "%Y-%m-%d %H:%M:%S%.f",
+}
 
 
 def is_date(cell: str) -> bool:
-    return re.match(DATE, cell) is not None
+    """A quick test of the cell's shape. Two small numbers, as in 18-25, are not enough."""
+    found = re.match(DATE, cell)
+    return found is not None and bool(found["c"] or 4 in (len(found["a"]), len(found["b"])))
 
 
 def readings(cells: pl.Series) -> pl.DataFrame:
@@ -63,6 +69,11 @@ def _time() -> pl.Expr:
 
 def read_dates(cells: pl.Series, order: str | None) -> pl.Series:
     """The dates in tidy cells, or null. With no `order`, both readings must agree."""
+    for pattern, form in _ISO.items():  # many times quicker than the general reading
+        if cells.head(1).str.contains(pattern).all() and cells.str.contains(pattern).all():
+            return cells.str.replace("T", " ", literal=True).str.to_datetime(
+                form, time_unit="us", strict=False
+            )
     distinct = cells.unique().drop_nulls()
     both = readings(distinct)
     values = both[order] if order else both["dmy"].set(both["dmy"].ne_missing(both["mdy"]), None)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fitline.tables.reading.blocks import blocks
+from fitline.tables.reading.blocks import blocks, read_ahead
 from fitline.tables.reading.footer import TAIL, find_end
 from fitline.tables.reading.layout import Row, find_layout
 from fitline.tables.reading.options import ReadOptions
@@ -19,7 +19,7 @@ from fitline.tables.reading.source import LINE, Source, cells_of, chunk_rows, pi
 from fitline.tables.reading.splitting import declared_separator, find_separator, single_spaced, split
 
 SAMPLE_BYTES = 1 << 19
-BLOCK_BYTES = 10 << 20
+BLOCK_BYTES = 16 << 20
 _HEAD = 200  # lines in which the layout is sought
 
 
@@ -46,7 +46,7 @@ class Delimited(Source):
             raise self._open_quote(used + 1)
         if rows and "" in rows[len(rows) // 2].cells:
             rows, _ = split(lines, self.sep, 1)  # look further before calling a column empty
-        self.layout = find_layout(self, [row for row in rows if row.filled()], options.header, expected)
+        self.layout = find_layout(self, [row for row in rows if row.filled()], options, expected)
         self.block_bytes = max(SAMPLE_BYTES, min(BLOCK_BYTES, line_bytes * chunk_rows(self.layout.width)))
         self.end: int | None = None  # the line after the data, once a pass has reached it
 
@@ -59,7 +59,7 @@ class Delimited(Source):
     def _chunks(self, columns: Sequence[str], floats: set[str], size: int) -> Iterator[pl.DataFrame]:
         line, carried = 1, b""
         with readable(self.label):
-            for block, last in blocks(self, self.path, self.encoding, size):
+            for block, last in read_ahead(blocks(self, self.path, self.encoding, size)):
                 block = carried + self._regular(block)
                 if line < self.layout.start:
                     titles = block.splitlines(keepends=True)[: self.layout.start - line]

@@ -75,7 +75,8 @@ def _is_total(
         return False
     if labels and labels[0] in values and not any(is_value(last.cell(index)) for index in range(labels[0])):
         return True  # a word among numbers or dates cannot be data
-    filled = [index for index in layout.kept if index in values and is_value(last.cell(index))]
+    # A zero that is the sum of zeros proves nothing.
+    filled = [i for i in layout.kept if i in values and is_value(last.cell(i)) and last.cell(i).strip("0.,")]
     if not filled or not (labels or _towers(last, above, filled)):
         return False
     # Under a totals row, an average describes the rows above both.
@@ -83,7 +84,7 @@ def _is_total(
     agree = _agreements(
         last, {source.names[layout.kept.index(i)]: i for i in filled}, before(end), bool(labels)
     )
-    if (2 * agree >= len(filled)) if labels else (agree == len(filled)):
+    if (2 * agree > len(filled)) if labels else (agree == len(filled)):
         return True
     if labels:
         source.note(
@@ -97,7 +98,7 @@ def _towers(last: Row, above: list[Row], filled: list[int]) -> bool:
 
     def size(row: Row, index: int) -> float:
         whole = re.sub(r"[^\d.]", "", row.cell(index))
-        return float(whole) if re.fullmatch(r"\d*\.?\d+\.?", whole) and whole.count(".") < 2 else 0.0
+        return float(whole) if re.fullmatch(r"\d+\.?\d*|\.\d+", whole) else 0.0
 
     near = above[-8:]
     tall = sum(size(last, index) > 2 * max(size(row, index) for row in near) for index in filled)

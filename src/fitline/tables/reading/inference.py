@@ -110,6 +110,8 @@ def _as_numbers(cells: pl.Series, wanted: bool) -> Column | None:
     if not valid.any():
         return None
     unit = read["unit"].filter(valid).mode().sort()[0]
+    if not wanted and unit in ("st", "nd", "rd", "th"):
+        return None
     if not (wanted or _mostly(cells, valid & read["unit"].is_in(["", unit]))):
         return None
     signs = read["unit"].filter(valid & read["unit"].str.contains(f"^{numbers.CURRENCY}$"))

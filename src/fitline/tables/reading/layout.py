@@ -10,11 +10,12 @@ from typing import NamedTuple
 from fitline.tables.reading.dates import is_date
 from fitline.tables.reading.names import clean_names, default_name, match_key
 from fitline.tables.reading.numbers import CURRENCY, is_number
+from fitline.tables.reading.options import ReadOptions
 from fitline.tables.reading.source import Source
 from fitline.tables.reading.text import is_gap
 
 _TOP = 60  # rows searched for the names
-_UNIT = rf"[(\[].*[)\]]|[-=:+ ]{{3,}}|{CURRENCY}|%|°[CF]?|[kcm]m[23²³]?|m[23²³]|[km]g"  # or a rule
+_UNIT = rf"[(\[].*[)\]]|[-=:+ ]+|{CURRENCY}|%|°[CF]?|[kcm]m[23²³]?|m[23²³]|[km]g"  # or a rule
 
 
 class Row(NamedTuple):
@@ -59,10 +60,15 @@ def value_columns(rows: Sequence[Row]) -> list[int]:
     return [index for index, cells in enumerate(written) if 2 * sum(map(is_value, cells)) > len(cells)]
 
 
-def find_layout(source: Source, rows: list[Row], header: int | None, expected: Collection[str]) -> Layout:
+def find_layout(source: Source, rows: list[Row], options: ReadOptions, expected: Collection[str]) -> Layout:
     """Lay out the first non-blank rows, and give `source` its names and a note of what is skipped."""
     if not rows:
         raise source.no_rows()
+    header = options.header
+    if options.na:  # the user's marks for a gap are not words
+        rows = [
+            Row(line, ["?" if cell.strip() in options.na else cell for cell in cells]) for line, cells in rows
+        ]
     values = value_columns(rows[len(rows) // 2 :][:15])
     if header is None:
         at, start = _find_header(rows, values, expected)
@@ -76,7 +82,7 @@ def find_layout(source: Source, rows: list[Row], header: int | None, expected: C
     if titles := rows[: start if at is None else at]:
         count = f"{len(titles)} title {source.place}{'s' * (len(titles) > 1)}"
         source.note(f"Skipped {count} above the table, starting with {titles[0].quoted()}.")
-    while at is not None and start < min(at + 3, len(rows) - 1) and _is_subheading(rows[start], values):
+    while at is not None and start < min(at + 3, len(rows) - 1) and _is_subheading(rows[start:], values):
         source.note(f"Skipped {source.place} {rows[start].line} under the names: {rows[start].quoted()}.")
         start += 1
     body = rows[start:]
@@ -178,9 +184,11 @@ def _is_units(row: Row) -> bool:
     return all(re.fullmatch(_UNIT, cell) for cell in row.filled())
 
 
-def _is_subheading(row: Row, values: list[int]) -> bool:
-    """Whether a row under the names holds units or a rule. One word in one column may be a bad cell."""
-    if any(map(is_value, row.filled())):
+def _is_subheading(rows: list[Row], values: list[int]) -> bool:
+    """Whether the first row holds units or a rule. A word in just one column may be a bad cell."""
+    row, *below = rows[:_TOP]
+    categories = {cell for other in below for cell in other.filled() if not is_gap(cell)}
+    if any(is_value(cell) or (cell in categories and not _is_units(row)) for cell in row.filled()):
         return False
     return _is_units(row) or sum(is_word(row.cell(index)) for index in values) >= 2
 

@@ -42,7 +42,8 @@ def find_separator(lines: list[bytes]) -> str:
     """The separator that gives rows of one length and leaves numbers whole."""
     lines = [line for line in lines if line.strip()]
     cells = [line.decode().strip().strip('"') for line in lines]
-    if len(cells) > 1 and all(map(is_value, cells[1:])) and not re.search(r"[,;\t|]", cells[0]):
+    separators = r"[,;\t| ]" if any(" " in cell for cell in cells[1:]) else r"[,;\t|]"
+    if len(cells) > 1 and all(map(is_value, cells[1:])) and not re.search(separators, cells[0]):
         return ONE_COLUMN  # even when its numbers have commas
     scores = {sep: _score(lines, sep) for sep in "\t;|, "}
     best = max(scores, key=lambda sep: scores[sep])

@@ -67,7 +67,8 @@ class Table:
                         prefix + name: convert(chunk, name, part.columns[name], self.options.na, source)
                         for name in wanted
                     }
-                    yield pl.DataFrame({name: chunk[name] for name in echoed} | typed, height=chunk.height)
+                    data = {name: chunk[name] for name in echoed} | typed
+                    yield pl.DataFrame(data) if data else pl.DataFrame(height=chunk.height)
 
     def parts(self) -> list["Table"]:
         """One picklable table for each input, with the same names and kinds."""

@@ -20,7 +20,7 @@ class Workbook(Frame):
         grid = self._grid(path, options.sheet)
         rows = [Row(line, list(map(written, cells))) for line, cells in enumerate(grid, 1)]
         rows = [row for row in rows if row.filled()]
-        layout = find_layout(self, rows, options.header, expected)
+        layout = find_layout(self, rows, options, expected)
         rows = [row for row in rows if row.line >= layout.start]
 
         def before(line: int) -> Iterator[pl.DataFrame]:
