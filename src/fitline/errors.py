@@ -8,6 +8,8 @@ class InputError(ValueError):
 class DivergenceError(InputError):
     """A learning rate so large that descent moves away from the optimum."""
 
+    cost_history: list[float]  # up to the point of giving up
+
 
 class RankWarning(UserWarning):
     """Some columns repeat others, so the data cannot tell their coefficients apart."""

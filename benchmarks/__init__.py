@@ -1,0 +1,1 @@
+"""fitline beside its fastest peers. Run `python -m benchmarks --help` from the project's root."""

@@ -1,0 +1,67 @@
+"""Prediction intervals, and confidence intervals for the mean."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import stdtrit
+
+from fitline.analysis.inference import residual_freedom
+from fitline.analysis.model import Model
+from fitline.core.checks import confidence
+from fitline.core.passes import Evaluator
+from fitline.core.rows import Rows
+from fitline.core.types import Array
+from fitline.errors import InputError
+
+
+class Intervals:
+    """Classical for least squares, Bayesian under a penalty, and from held-out errors where the model has them."""
+
+    def __init__(self, model: Model, level: float = 0.95, kind: str = "prediction") -> None:
+        if kind not in ("prediction", "mean"):
+            raise InputError(f"kind must be 'prediction' or 'mean', not {kind!r}.")
+        self._curve, self._level, self._noise = model.curve, confidence(level), float(kind == "prediction")
+        self._calibration = model.calibration if self._noise else ()
+        system, freedom = model.system, residual_freedom(model)
+        self._size = np.full(len(model.squared_errors), np.inf)
+        if freedom > 0:
+            self._size = stdtrit(freedom, (1 + level) / 2) * np.sqrt(model.squared_errors / freedom)
+        self._least_leverage = 0.0
+        if system.objective.alpha and system.digest.rows < len(system.free) and freedom > 0:
+            # Fresh rows reach into directions that so few rows leave open; this is their mean leverage.
+            self._least_leverage = (
+                (system.digest.rows / freedom - 1) / system.digest.weight * system.digest.rows
+            )
+        if not self._calibration:
+            self._leverage = Evaluator(system.digest.basis, system.root, squared=True)
+
+    def __call__(self, rows: Rows) -> Array:
+        """Rows × targets × (lower, prediction, upper). A row of weight w has 1 / w of the noise variance."""
+        predicted, weights = self._curve(rows), rows.selected_weights()[:, None]
+        if rows.weights is not None and not 0 <= weights.min() <= weights.max() < np.inf:
+            rows.refuse_bad_values()
+        with np.errstate(divide="ignore"):
+            noise = self._noise / weights if self._noise else 0.0
+        leverage = (
+            rows.map(self._continued_leverage, 1000) if self._curve.line else self._polynomial_leverage(rows)
+        )
+        if self._calibration:
+            widths = [
+                each.half_width(column, self._level)
+                for each, column in zip(self._calibration, predicted.T, strict=True)
+            ]
+            half = np.column_stack(widths) * np.sqrt(noise + leverage)
+        else:
+            half = self._size * np.sqrt(noise + np.maximum(leverage, self._least_leverage))
+        return np.moveaxis(np.array([predicted - half, predicted, predicted + half]), 0, -1)
+
+    def _polynomial_leverage(self, rows: Rows) -> Array:
+        # Held-out errors already include that of the fit itself.
+        return np.zeros((len(rows), 1)) if self._calibration else self._leverage(rows)
+
+    def _continued_leverage(self, chunk: Rows) -> Array:
+        """At the nearest point in range, plus the uncertainty of the line that goes on from there."""
+        line, (nearest, beyond) = self._curve.line, self._curve.clipped(chunk)
+        assert line
+        along = (beyond / line.digest.basis.scale) @ line.root[1:]
+        return np.asarray(self._polynomial_leverage(nearest) + (along**2).sum(axis=1, keepdims=True))

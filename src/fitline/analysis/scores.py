@@ -1,0 +1,97 @@
+"""How well a model predicts rows, summed so that chunks merge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fitline.core.digest import merge
+from fitline.core.rows import Rows, Source
+from fitline.core.types import Array
+from fitline.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """Weighted sums, one for each target."""
+
+    rows: int
+    weight: float
+    mean: Array
+    total_squares: Array  # about the mean
+    squares: Array
+    absolute: Array
+
+    @classmethod
+    def of(cls, y: Array, predicted: Array, weights: Array) -> Errors | None:
+        if not (weight := float(weights.sum(dtype=np.float64))):
+            return None
+        shifted = y - y[np.argmax(weights > 0)].astype(
+            np.float64
+        )  # so that a constant has no variance at all
+        offset, errors = np.einsum("i,it->t", weights, shifted) / weight, y - predicted
+        shifted -= offset
+        return cls(
+            int(np.count_nonzero(weights)),
+            weight,
+            y[np.argmax(weights > 0)] + offset,
+            np.einsum("i,it,it->t", weights, shifted, shifted),
+            np.einsum("i,it,it->t", weights, errors, errors),
+            np.einsum("i,it->t", weights, abs(errors)),
+        )
+
+    def merge(self, other: Errors) -> Errors:
+        weight, shift = self.weight + other.weight, other.mean - self.mean
+        return Errors(
+            self.rows + other.rows,
+            weight,
+            self.mean + shift * (other.weight / weight),
+            self.total_squares + other.total_squares + shift**2 * (self.weight / weight * other.weight),
+            self.squares + other.squares,
+            self.absolute + other.absolute,
+        )
+
+    @property
+    def r2(self) -> float:
+        return r_squared(self.squares, self.total_squares, self.rows)
+
+    @property
+    def mse(self) -> float:
+        return float(self.squares.mean() / self.weight)
+
+    @property
+    def mae(self) -> float:
+        return float(self.absolute.mean() / self.weight)
+
+
+def r_squared(squares: Array, total_squares: Array, rows: int) -> float:
+    """Averaged over targets, with scikit-learn's conventions for one row and for a constant target."""
+    if rows < 2:
+        return np.nan
+    varies = total_squares > 0
+    return float(np.where(varies, 1 - squares / np.where(varies, total_squares, 1), squares == 0).mean())
+
+
+def measure(predict: Callable[[Rows], Array], source: Source) -> Errors:
+    errors = source.reduce(partial(_measure, predict), merge)
+    if errors is None:
+        raise InputError("There is nothing to score: no rows are given, or every sample weight is zero.")
+    return errors
+
+
+def _measure(predict: Callable[[Rows], Array], rows: Rows) -> Errors | None:
+    errors, step = None, 2**20
+    for start in range(0, len(rows), step):
+        part = rows.part(slice(start, start + step))
+        predicted, weights = predict(part), part.selected_weights()
+        if predicted.shape != part.targets.shape:
+            raise InputError(
+                f"y has {part.targets.shape[1]} targets, but the model predicts {predicted.shape[1]}."
+            )
+        if not (np.isfinite(part.targets).all() and 0 <= weights.min() <= weights.max() < np.inf):
+            part.refuse_bad_values()
+        errors = merge(errors, Errors.of(part.targets, predicted, weights))
+    return errors

@@ -1,0 +1,177 @@
+"""Cross-validated scores for every degree and penalty, and the choice among them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from fitline.analysis.curve import Curve, straight_line
+from fitline.analysis.folds import Folds
+from fitline.analysis.model import Recipe
+from fitline.core.basis import Basis
+from fitline.core.digest import Digest
+from fitline.core.rows import Source
+from fitline.core.terms import Terms
+from fitline.core.threads import blas_for, spread
+from fitline.core.types import Array
+from fitline.solvers.ridge_path import ridge_path
+
+MAX_TERMS = 2000
+HIGHEST_DEGREE = 10
+PENALTIES = np.r_[0, 10.0 ** np.arange(-8, 2, 0.5)]  # times the weight sum
+_LOOK_AHEAD = 3  # degrees past the best, since a curve such as a sine gains only every few degrees
+_CHEAP_TERMS = 300  # up to here every degree is tried
+_MOST_UNPENALISED = (
+    600  # terms; above this the smallest penalty stands in for none, at a fraction of the cost
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One degree and penalty. Errors are mean squares over the target's variance, one for each split."""
+
+    degree: int
+    alpha: float  # for a fit on all the rows
+    train_errors: Array
+    errors: Array
+    fits: list[tuple[Basis, Array]]  # each split's polynomial
+
+    @property
+    def error(self) -> float:
+        return float(self.errors.mean())
+
+    @property
+    def r2(self) -> float:
+        return 1 - self.error
+
+    @property
+    def train_r2(self) -> float:
+        return 1 - float(self.train_errors.mean())
+
+
+def standard_error(values: Array) -> float:
+    return float(values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else 0.0
+
+
+class Search:
+    """Scores fits like `recipe` at other degrees and penalties, from one digest of each fold."""
+
+    def __init__(self, recipe: Recipe, source: Source, folds: Folds) -> None:
+        self.recipe, self.source, self.folds = recipe, source, folds
+        self.trials: list[Trial] = []
+        self.splits: list[tuple[int, Digest, Digest]] = []
+        self._chose_penalties = False
+
+    def explore(
+        self, degrees: Sequence[int] | None, alphas: Sequence[float] | None, max_terms: int = MAX_TERMS
+    ) -> None:
+        """Try the given degrees, or rising ones until the score has stopped improving or the budget is spent."""
+        self._chose_penalties = alphas is None
+        terms = self.recipe.terms
+        wanted = degrees or _degrees_within(terms, min(max_terms, _CHEAP_TERMS))
+        while wanted:
+            self.prepare(max(wanted))
+            for degree in wanted:
+                self.trials += self.attempt(degree, alphas)
+            tried, best = max(wanted), min(self.trials, key=lambda trial: trial.error).degree
+            wanted = (
+                []
+                if degrees
+                else [d for d in _degrees_within(terms, max_terms) if tried < d <= best + _LOOK_AHEAD]
+            )
+
+    def prepare(self, degree: int) -> None:
+        """Digest the folds for every degree up to this one."""
+        if self.splits and self.splits[0][1].terms.degree >= degree:
+            return
+        terms = self.recipe.terms.at_degree(degree)
+        self.splits = []  # free the old digests first
+        with blas_for(terms.size):
+            self.splits = self.folds.digests(self.source, terms)
+        pooled = reduce(Digest.merge, (test.at_degree(1) for _, _, test in self.splits))
+        variance = pooled.total_squares / pooled.weight
+        self.variance = np.where(variance > 0, variance, 1)
+        self.weight = max(train.weight + test.weight for _, train, test in self.splits)
+        self.rows = min(pooled.rows, max(train.rows + test.rows for _, train, test in self.splits))
+
+    def attempt(self, degree: int, alphas: Sequence[float] | None) -> list[Trial]:
+        """Score one degree. The default penalties scale with each split's own training weight."""
+        self.prepare(degree)
+        size = self.recipe.terms.at_degree(degree).size
+        shares = PENALTIES[int(size > _MOST_UNPENALISED and degree > 1) :]
+
+        def score(split: tuple[int, Digest, Digest]) -> tuple[Array, Array, Basis, Array]:
+            train, test = split[1].at_degree(degree), split[2]
+            penalties = shares * train.weight if alphas is None else np.array(alphas, float)
+            thetas = ridge_path(train, self.recipe.objective, penalties)
+            return self._errors(train, train, thetas), self._errors(test, train, thetas), train.basis, thetas
+
+        with blas_for(size):
+            train_errors, errors, bases, thetas = zip(
+                *(spread if size > 100 else map)(score, self.splits), strict=True
+            )
+        return [
+            Trial(
+                degree,
+                float(alpha),
+                np.array(train_errors)[:, i],
+                np.array(errors)[:, i],
+                [(basis, theta[:, i]) for basis, theta in zip(bases, thetas, strict=True)],
+            )
+            for i, alpha in enumerate(shares * self.weight if alphas is None else alphas)
+        ]
+
+    def _errors(self, on: Digest, train: Digest, thetas: Array) -> Array:
+        return np.asarray((on.squared_errors(train.basis, thetas) / self.variance).mean(axis=-1) / on.weight)
+
+    @property
+    def error_of_mean(self) -> float:
+        """The held-out error of predicting the training rows' mean."""
+        squares = [
+            test.total_squares / test.weight + (test.target_mean - train.target_mean) ** 2
+            for _, train, test in self.splits
+        ]
+        return float(np.mean(squares / self.variance))
+
+    def best_by_degree(self) -> list[Trial]:
+        degrees = sorted({trial.degree for trial in self.trials})
+        return [
+            min((t for t in self.trials if t.degree == degree), key=lambda t: t.error) for degree in degrees
+        ]
+
+    def choose(self) -> Trial:
+        """The lowest degree within one standard error of the best, with its best penalty."""
+        candidates = self.best_by_degree()
+        best = min(candidates, key=lambda trial: trial.error)
+        margin = standard_error(best.errors) + 1e-18  # exact fits differ only by rounding
+        chosen = next(trial for trial in candidates if trial.error <= best.error + margin)
+        if (
+            self._chose_penalties and chosen.degree == 1
+        ):  # plain least squares has p-values, so it wins a near tie
+            plain = self.trials[0]
+            return plain if plain.error <= chosen.error + margin / 4 else chosen
+        return chosen
+
+    def recipe_for(self, trial: Trial) -> Recipe:
+        objective = replace(self.recipe.objective, alpha=trial.alpha)
+        return replace(self.recipe, terms=self.recipe.terms.at_degree(trial.degree), objective=objective)
+
+    def curves(self, trial: Trial) -> list[Curve]:
+        """Each split's fit."""
+        objective, straight = (
+            self.recipe_for(trial).objective,
+            self.recipe.straight_beyond and trial.degree > 1,
+        )
+        return [
+            Curve(*fit, straight_line(train, objective) if straight else None)
+            for (_, train, _), fit in zip(self.splits, trial.fits, strict=True)
+        ]
+
+
+def _degrees_within(terms: Terms, budget: int) -> list[int]:
+    """Degree 1, and the higher ones that add terms and stay within the budget."""
+    sizes = [terms.at_degree(degree).size - 1 for degree in range(1, HIGHEST_DEGREE + 1)]
+    return [1] + [d for d in range(2, HIGHEST_DEGREE + 1) if sizes[d - 2] < sizes[d - 1] <= budget]

@@ -1,0 +1,81 @@
+"""Residuals and gradients to about 32 digits, with each number held as an unevaluated sum high + low."""
+
+from typing import Any
+
+from fitline.core.kernels import LINE, read, read_weights
+from fitline.core.simd import STRIP, helper, kernel, load, muladd, product_error, store, strip_of, total
+from fitline.core.types import Array
+
+PAIR = 2 * LINE
+
+
+@helper
+def _add(x: Any, x_low: Any, y: Any, y_low: Any) -> tuple[Any, Any]:
+    high = x + y
+    part = high - x
+    return high, ((x - (high - part)) + (y - part)) + (x_low + y_low)
+
+
+@helper
+def _multiply(x: Any, x_low: Any, y: Any, y_low: Any) -> tuple[Any, Any]:
+    high = x * y
+    return high, muladd(x, y_low, muladd(x_low, y, product_error(x, y, high)))
+
+
+@helper
+def _put(at: int, value: tuple[Any, Any]) -> None:
+    store(at, value[0])
+    store(at + LINE, value[1])
+
+
+@helper
+def _add_product(at: int, x: int, y: Any, y_low: Any) -> None:
+    """The pair at `at` += the pair at `x` * y."""
+    high, low = _multiply(load(x), load(x + LINE), y, y_low)
+    _put(at, _add(load(at), load(at + LINE), high, low))
+
+
+@kernel
+def gradient(
+    columns: Array,
+    n_rows: int,
+    scaling: Array,
+    recipe: Array,
+    factors: Array,
+    theta: Array,
+    scratch: Array,
+    sums: Array,
+) -> float:
+    """With `r = y - Z @ theta` for one target: add `Z.T @ (w * r)` to `sums`, and return `sum(w * r²)`.
+
+    `theta` has a high and a low column, and `sums` a high and a low line for each term. The other
+    arguments are those of `kernels.scan`.
+    """
+    terms = len(theta)
+    k = terms - 1 - len(recipe)
+    at, zero, squares = scratch.ctypes.data, strip_of(0.0), 0.0
+    residual, weights = at + terms * PAIR, at + (terms + 1) * PAIR
+    _put(at, (strip_of(1.0), zero))
+    for row in range(0, n_rows, STRIP):
+        count = n_rows - row if n_rows - row < STRIP else STRIP
+        for j in range(k + 1):
+            line = at + (1 + j) * PAIR if j < k else residual
+            high, low = _add(read(columns, j, row, count, line), zero, strip_of(-scaling[j, 0]), zero)
+            _put(line, (high * scaling[j, 1], low * scaling[j, 1]))  # exact: scales are powers of two
+        for t in range(len(recipe)):
+            line, column, parent = at + (1 + k + t) * PAIR, at + recipe[t, 0] * PAIR, at + recipe[t, 1] * PAIR
+            high, low = _add(load(column), load(column + LINE), strip_of(-factors[t, 0]), zero)
+            high, low = _add(high, zero, low, zero)
+            _put(line, _multiply(load(parent), load(parent + LINE), high, low))
+            if factors[t, 1] != 0.0:
+                _add_product(line, at + recipe[t, 2] * PAIR, strip_of(-factors[t, 1]), zero)
+                _put(line, _add(load(line), zero, load(line + LINE), zero))
+        for t in range(terms):
+            _add_product(residual, at + t * PAIR, strip_of(-theta[t, 0]), strip_of(-theta[t, 1]))
+        read_weights(columns, scaling, k + 1, row, count, weights)
+        rounded, low = _add(load(residual), zero, load(residual + LINE), zero)
+        high, low = _multiply(rounded, low, load(weights), zero)
+        squares += total(high * rounded)
+        for t in range(terms):
+            _add_product(sums.ctypes.data + t * PAIR, at + t * PAIR, high, low)
+    return squares

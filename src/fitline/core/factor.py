@@ -1,0 +1,120 @@
+"""The triangular factor R of a design, with the accuracy of QR at nearly the cost of a Gram matrix.
+
+Cholesky of `Z.T @ Z` loses digits only for the columns that the others all but explain. So another pass
+replaces just those columns by what is left of them, and the loss shrinks with them. Householder QR
+takes over for small problems, and for the few on which that does not settle.
+"""
+
+from functools import reduce
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fitline.core.basis import term_matrix
+from fitline.core.passes import Design, Totals, stays_sparse
+from fitline.core.types import Array
+
+INFLATION_LIMIT = 1e5  # of a term's variance; a Gram matrix keeps 11 digits up to here
+RESIDUAL_LIMIT = 1e-6  # of a target's variance, below which a Gram matrix blurs its residual
+_NEGLIGIBLE = 1e-8  # a remainder this small beside its column is resolved to the last bit by any Gram matrix
+_ROUNDS = 3
+
+
+def factorize(design: Design, metric: Array | None = None) -> tuple[Array, Totals]:
+    """R with `R.T @ R = Z.T @ Z`, upper triangular and with no more rows than it needs."""
+    n, lines = len(design.rows), design.lines
+    if (n < 2 * lines or n * lines**2 < 2e6) and not stays_sparse(design.rows, design.basis.terms.degree):
+        return _householder(design)
+    totals = design.products(metric=metric)
+    gram, terms = totals.products, design.basis.terms
+    if not np.isfinite(gram.trace()) or not totals.rows:
+        return gram, totals
+    informative = totals.ranges.informative(terms)
+    kept = np.r_[informative, terms.size : lines]
+    gram = gram if len(kept) == lines else gram[np.ix_(kept, kept)]
+    factor = _cholesky(gram, len(informative))
+    if factor is None:
+        factor = _by_remainders(design, gram, kept)
+    if factor is None:
+        return _householder(design)[0], totals
+    if len(kept) == lines:
+        return factor, totals
+    others = term_matrix(terms, totals.ranges.interpolation(design.basis))[informative]
+    return np.hstack([factor[:, : len(informative)] @ others, factor[:, len(informative) :]]), totals
+
+
+def triangle(matrix: Array) -> Array:
+    """The R of a QR factorisation."""
+    block = min(*matrix.shape, 32)
+    packed = lapack.dgeqrt(block, matrix)[0] if block == 32 else lapack.dgeqrf(matrix)[0]
+    return np.triu(packed[: matrix.shape[1]])
+
+
+def stack(first: Array, second: Array) -> Array:
+    """The R of two upper triangles, one above the other."""
+    first, second = (first, second) if len(first) >= len(second) else (second, first)
+    size = first.shape[1]
+    if len(first) + len(second) < size:
+        return triangle(np.vstack([first, second]))
+    square = np.zeros((size, size), order="F")
+    square[: len(first)] = first
+    if not len(second):
+        return square
+    return np.asarray(lapack.dtpqrt(len(second), min(size, 32), square, second, overwrite_a=True)[0])
+
+
+def _householder(design: Design) -> tuple[Array, Totals]:
+    def join(left: tuple[Array, Totals], right: tuple[Array, Totals]) -> tuple[Array, Totals]:
+        return stack(left[0], right[0]), left[1].merge(right[1])
+
+    return reduce(
+        join, ((triangle(block), totals._replace(reach=np.nan)) for totals, block in design.blocks())
+    )
+
+
+def _cholesky(gram: Array, terms: int) -> Array | None:
+    """The Cholesky factor, if it can be trusted."""
+    factor, failed = lapack.dpotrf(gram.T)
+    variances = gram.diagonal()
+    if failed or (factor.diagonal()[terms:] ** 2 < RESIDUAL_LIMIT * variances[terms:]).any():
+        return None
+    inverse = lapack.dtrtri(factor[:terms, :terms])[0]
+    return (
+        factor
+        if (np.einsum("ij,ij->i", inverse, inverse) * variances[:terms]).max() < INFLATION_LIMIT
+        else None
+    )
+
+
+def _by_remainders(design: Design, gram: Array, kept: Array) -> Array | None:
+    size, original = len(gram), np.sqrt(gram.diagonal())
+    gram, changed = gram.copy(), np.zeros(size, bool)
+    mix = np.eye(size)  # the current columns are Z @ mix
+    steps: list[tuple[Array, Array, Array]] = []
+    for attempt in range(_ROUNDS + 1):
+        norms = np.sqrt(gram.diagonal())
+        negligible = norms <= _NEGLIGIBLE * original
+        # Pivoting on these scales leaves the negligible columns for last.
+        scales = np.where(negligible, np.where(original > 0, original, 1), norms)
+        packed, order, rank, _ = lapack.dpstrf(gram / scales / scales[:, None], tol=1e-34)
+        factor, order = np.triu(packed[:rank]) * scales[order - 1], order - 1
+        n_strong = int((packed.diagonal()[:rank] ** 2 * INFLATION_LIMIT > 1).sum())
+        weak = n_strong + np.flatnonzero(~negligible[order[n_strong:]])
+        if not len(weak):
+            factor = factor[:, np.argsort(order)]
+            for strong, remade, shares in reversed(steps):
+                factor[:, remade] += factor[:, strong] @ shares
+            return triangle(factor)
+        if attempt < _ROUNDS:
+            shares = lapack.dtrtrs(factor[:n_strong, :n_strong], factor[:n_strong, weak])[0]
+            strong, remade = order[:n_strong], order[weak]
+            steps.append((strong, remade, shares))
+            mix[:, remade] -= mix[:, strong] @ shares
+            changed[remade] = True
+            wide = np.zeros((design.lines, changed.sum()))
+            wide[kept] = mix[:, changed]
+            products = design.products(wide).products
+            columns = products[kept]
+            columns[changed] = products[design.lines :]
+            gram[:, changed], gram[changed] = columns, columns.T
+    return None

@@ -1,0 +1,270 @@
+"""Passes over rows: the Python face of the kernels, chunk by chunk and on several threads."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from fitline.core import double_double, kernels, tiles
+from fitline.core.basis import Basis
+from fitline.core.kernels import LINE, Mix
+from fitline.core.ranges import Ranges
+from fitline.core.rows import Rows
+from fitline.core.simd import STRIP
+from fitline.core.threads import spread
+from fitline.core.types import Array
+
+_MOST_TILED = 300  # lines; beyond this BLAS multiplies blocks faster than the tile kernel
+_NO_TILES = np.zeros((0, 7), np.intp)
+_NO_MIX: Mix = np.zeros(1, np.intp), np.zeros(0, np.intp), np.zeros(0)
+
+
+def as_mix(matrix: Any, keep_zeros: bool = False) -> Mix:
+    """A matrix in the kernels' sparse form. A kept zero lets a NaN in its line show in the result."""
+    if not isinstance(matrix, np.ndarray):
+        matrix = matrix.tocsc()
+        return matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp), matrix.data
+    column, line = np.nonzero(np.ones(matrix.T.shape, bool) if keep_zeros else matrix.T)
+    return np.searchsorted(column, np.arange(matrix.shape[1] + 1)), line.copy(), matrix[line, column]
+
+
+def addresses(*arrays: Any) -> Array:
+    """The kernels' `columns` for the columns of these arrays, which the caller keeps alive."""
+    table: list[tuple[int, int, int]] = []
+    for array in arrays:
+        if array is not None:
+            start, strides, size = array.__array_interface__["data"][0], array.strides, array.itemsize
+            width = array.shape[1] if array.ndim == 2 else 1
+            table += [(start + j * strides[-1], strides[0], size) for j in range(width)]
+    return np.array(table, np.intp)
+
+
+def _features(chunk: Rows) -> list[Array]:
+    return chunk.x if isinstance(chunk.x, list) else [chunk.x.toarray() if chunk.is_sparse else chunk.x]
+
+
+def stays_sparse(rows: Rows, degree: int) -> bool:
+    """Whether sparse products beat filling in the zeros a chunk at a time."""
+    return bool(rows.is_sparse and degree == 1 and rows.x.nnz < 0.05 * math.prod(rows.x.shape))
+
+
+def _spans(rows: Rows, cost: float, sparse: bool, outputs: int = 0) -> list[slice]:
+    return rows.spans(cost, outputs + 2 + (rows.stored_width if sparse else rows.n_columns))
+
+
+def sparse_terms(chunk: Rows, basis: Basis) -> Any:
+    """`[1, x / scale]`, uncentred so that it stays sparse."""
+    x = chunk.x
+    scaled = scipy.sparse.csr_array((x.data / basis.scale[x.indices], x.indices, x.indptr), x.shape)
+    return scipy.sparse.hstack([scipy.sparse.csr_array(np.ones((len(chunk), 1))), scaled], format="csr")
+
+
+class Evaluator:
+    """`[1, terms] @ matrix` for each row, or the sum of its squares."""
+
+    def __init__(self, basis: Basis, matrix: Any, squared: bool = False, keep_zeros: bool = False) -> None:
+        self.basis, self.matrix, self.squared = basis, matrix, squared
+        self.mix = as_mix(matrix, keep_zeros)
+        self.width = 1 if squared else matrix.shape[1]
+
+    def __call__(self, rows: Rows) -> Array:
+        out = np.empty((len(rows), self.width))
+        # Centring after the product would cancel digits unless the centres are near zero.
+        sparse = (
+            stays_sparse(rows, self.basis.terms.degree)
+            and (abs(self.basis.center) <= 4 * self.basis.scale).all()
+        )
+        fill = self._fill_sparse if sparse else self.fill
+        spans = _spans(
+            rows, 4 * (len(self.mix[2]) + self.basis.terms.size), sparse, sparse * self._dense_part.size
+        )
+        for _ in spread(lambda span: fill(rows.chunk(span), out[span]), spans):
+            pass
+        return out
+
+    def fill(self, chunk: Rows, out: Array) -> None:
+        basis, x = self.basis, _features(chunk)
+        scratch = np.empty((basis.terms.size + 2) * STRIP)
+        recipe = basis.terms.table.recipe
+        kernels.evaluate(
+            addresses(*x), basis.scaling, recipe, basis.factors, self.mix, self.squared, scratch, out
+        )
+
+    @cached_property
+    def _dense_part(self) -> Array:
+        """The outputs that draw on more than one term, and so have a value even where x is all zeros."""
+        return np.flatnonzero(np.diff(self.mix[0]) > (2 if self.squared else -1))
+
+    def _fill_sparse(self, chunk: Rows, out: Array) -> None:
+        matrix = scipy.sparse.csc_array(self.matrix)
+        at_zero = np.r_[1, -self.basis.center / self.basis.scale] @ matrix
+        x, slopes = sparse_terms(chunk, self.basis)[:, 1:], matrix[1:]
+        values = x @ slopes[:, self._dense_part].toarray() + at_zero[self._dense_part]
+        if not self.squared:
+            out[:] = values
+            return
+        rest = np.setdiff1d(np.arange(len(at_zero)), self._dense_part)
+        change, at_zero = x @ slopes[:, rest], at_zero[rest]
+        out[:, 0] = (
+            (values**2).sum(axis=1) + change.power(2).sum(axis=1) + change @ (2 * at_zero) + at_zero @ at_zero
+        )
+
+
+class Totals(NamedTuple):
+    """What a scan found."""
+
+    products: Array
+    rows: int  # of positive weight
+    log_weight: float  # the sum of those rows' log(weight / unit)
+    ranges: Ranges
+    reach: float
+
+    def merge(self, other: Totals) -> Totals:
+        products = np.add(self.products, other.products, out=self.products)
+        rows, logs = self.rows + other.rows, self.log_weight + other.log_weight
+        return Totals(products, rows, logs, self.ranges.merge(other.ranges), max(self.reach, other.reach))
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The matrix `Z = sqrt(weights / unit) * [1, terms, targets]`, which is never built whole."""
+
+    rows: Rows
+    basis: Basis
+    target: Basis
+    unit: float  # a typical weight, and a power of four
+    stand_in: Array  # the features and targets of any row of positive weight
+
+    @property
+    def lines(self) -> int:
+        return self.basis.terms.size + self.target.terms.n_columns
+
+    @cached_property
+    def _scaling(self) -> Array:
+        return np.concatenate([self.basis.scaling, self.target.scaling, [[0, 1 / self.unit]]])
+
+    def products(self, mix: Array | None = None, metric: Array | None = None) -> Totals:
+        """`Z.T @ Z`, or given a `mix`, `[Z, E].T @ E` with `E = Z @ mix`.
+
+        The reach is the largest `|[1, terms] @ metric|²`.
+        """
+        terms, first = self.basis.terms, 0 if mix is None else self.lines
+        lines = self.lines + (0 if mix is None else mix.shape[1])
+        if stays_sparse(self.rows, terms.degree):
+            spans = _spans(self.rows, 0, True, lines - self.lines)
+            return reduce(Totals.merge, (self._sparse_products(span, mix) for span in spans))
+        complete = terms.degree > 1 and not terms.interaction_only and not terms.roles
+        plan = None
+        if mix is None and complete and self.basis.is_powers and lines <= min(2500, len(self.rows)):
+            plan = tiles.moments(terms, self.target.terms.n_columns)
+        elif lines <= _MOST_TILED or lines - first < 8:
+            plan = tiles.products(first, lines)
+        mixes = tuple(_NO_MIX if matrix is None else as_mix(matrix) for matrix in (metric, mix))
+
+        def work(span: slice) -> Totals:
+            if plan is not None:
+                return self._scan(span, lines, plan.tiles, *mixes)[0]
+            totals, block = self._scan(span, lines, None, *mixes)
+            return totals._replace(products=block @ block[first:].T)
+
+        if plan is None:
+            spans = self.rows.spans(lines * (lines - first) / 2, min(lines, 1024))
+            return reduce(Totals.merge, spread(work, spans, most=max(2, 2**27 // lines**2)))
+        totals = reduce(Totals.merge, spread(work, self.rows.spans(12 * len(plan.tiles))))
+        return totals._replace(products=totals.products[plan.places])
+
+    def blocks(self) -> Iterator[tuple[Totals, Array]]:
+        """Z itself, a few thousand rows at a time."""
+        for span in self.rows.spans(0, min(self.lines, 1024)):
+            totals, block = self._scan(span, self.lines, None, _NO_MIX, _NO_MIX)
+            yield totals, block.T
+
+    def _scan(
+        self, span: slice, lines: int, plan: Array | None, metric: Mix, mix: Mix
+    ) -> tuple[Totals, Array]:
+        """Add up the tiles of a plan. With no plan, keep the lines of all rows instead."""
+        chunk, terms = self.rows.chunk(span), self.basis.terms
+        x, n = _features(chunk), len(chunk)
+        if plan is None:
+            strips = -(-n // STRIP)
+            width = strips * STRIP + 8  # no power of two, which would crowd one cache set
+            memory = np.empty((lines + 1, width))
+            block = memory.ctypes.data, strips, LINE, 8 * width
+        else:
+            strips = 4 if lines > 16 else 8
+            memory = np.empty((strips * (lines + 1) + 1, STRIP))
+            block = (memory.ctypes.data + 63) // 64 * 64, strips, (lines + 1) * LINE, LINE
+        plan = _NO_TILES if plan is None else plan
+        sums, ranges = np.zeros(12 * len(plan)), np.empty((terms.n_columns, 3))
+        ranges[:] = np.inf, -np.inf, 0
+        shape, columns = (terms.n_columns, self.target.terms.n_columns), addresses(*x, chunk.y, chunk.weights)
+        recipe = terms.table.recipe, self.basis.factors
+        count, logs, reach = kernels.scan(
+            columns, n, self._scaling, shape, *recipe, self.stand_in, metric, mix, plan, block, sums, ranges
+        )
+        found = Ranges(ranges[:, 0], ranges[:, 1], ranges[:, 2] > 0, self._precision)
+        return Totals(sums, count, logs, found, reach), memory[:lines, :n]
+
+    @cached_property
+    def _precision(self) -> Array:
+        return self.rows.precision
+
+    def _sparse_products(self, span: slice, mix: Array | None) -> Totals:
+        chunk = self.rows.chunk(span).without_zero_weights()
+        y = scipy.sparse.csr_array((chunk.targets - self.target.center) / self.target.scale)
+        z = scipy.sparse.hstack([sparse_terms(chunk, self.basis), y], format="csr")
+        weights = chunk.selected_weights().astype(np.float64) / self.unit
+        z.data *= np.repeat(np.sqrt(weights), np.diff(z.indptr))
+        if mix is None:
+            products = (z.T @ z).toarray()
+        else:
+            mixed = z @ mix
+            products = np.vstack([z.T @ mixed, mixed.T @ mixed])
+        return Totals(
+            products, len(chunk), np.log(weights).sum(), sparse_ranges(chunk.x, self._precision), 0.0
+        )
+
+
+def sparse_ranges(x: Any, precision: Array) -> Ranges:
+    k = x.shape[1]
+    has_zeros = np.bincount(x.indices, minlength=k) < x.shape[0]
+    low, high = np.where(has_zeros, 0, np.inf), np.where(has_zeros, 0, -np.inf)
+    np.minimum.at(low, x.indices, x.data)
+    np.maximum.at(high, x.indices, x.data)
+    return Ranges(low, high, np.zeros(k, bool), precision)
+
+
+def exact_gradient(rows: Rows, basis: Basis, target: Basis, high: Array, low: Array) -> Array:
+    """With `r = y - Z @ (high + low)`: `Z.T @ (w * r)` above `sum(w * r²)`, as parts for `add_exactly`."""
+    size, targets = high.shape
+
+    def work(span: slice) -> Array:
+        chunk = rows.chunk(span).without_zero_weights()
+        x, parts = _features(chunk), np.zeros((targets, size + 1, 2 * STRIP))
+        scratch = np.empty((size + 2) * 2 * STRIP)
+        for t in range(targets):
+            columns = addresses(*x, chunk.targets[:, t], chunk.weights)
+            scaling = np.concatenate([basis.scaling, target.scaling[t : t + 1], [[0, 1]]])
+            theta, recipe = np.array([high[:, t], low[:, t]]).T.copy(), basis.terms.table.recipe
+            parts[t, size, 0] = double_double.gradient(
+                columns, len(chunk), scaling, recipe, basis.factors, theta, scratch, parts[t]
+            )
+        return parts
+
+    return reduce(
+        add_exactly, spread(work, rows.spans(60 * size * targets)), np.zeros((targets, size + 1, 2))
+    )
+
+
+def add_exactly(*parts: Array) -> Array:
+    """Sums along the last axis, each as its rounded value and what rounding left over."""
+    joined = np.concatenate(parts, axis=-1)
+    rows = joined.reshape(-1, joined.shape[-1]).tolist()
+    sums = [(high := math.fsum(row), math.fsum([*row, -high])) for row in rows]
+    return np.array(sums).reshape(*joined.shape[:-1], 2)

@@ -1,0 +1,88 @@
+"""An ellipsoid that holds every training row, to tell unseen combinations of ordinary values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import eigvalsh, lapack
+
+from fitline.core.basis import Basis
+from fitline.core.factor import stack
+from fitline.core.passes import Evaluator
+from fitline.core.rows import Rows
+from fitline.core.types import EPS, Array
+
+_THICKNESS = 1e-9  # of a column's scale: how far a row may stand off an exact dependence
+_SLACK = 1e-5  # for rounding, which the thinnest directions magnify
+_TIED = 0.5  # a column is tied to earlier ones if they explain this much of its variance
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """The rows with `|[1, u] @ metric| <= radius`, where u are the scaled columns of `basis`.
+
+    That distance is a row's leverage in a straight-line fit, up to a constant.
+    """
+
+    basis: Basis
+    metric: Array
+    radius: float = np.inf
+
+    @classmethod
+    def shaped_by(cls, basis: Basis, factor: Array, cheap: bool = False) -> Region:
+        """The shape of the rows whose factor this is, with no radius yet.
+
+        A `cheap` metric takes each column by itself unless it is tied to others, so that measuring a
+        row costs one multiplication for such a column instead of one for each column before it.
+        """
+        k = basis.terms.n_columns
+        spread = factor[1 : k + 1, 1 : k + 1] / abs(factor[0, 0])
+        sizes = np.sqrt(np.einsum("ij,ij->j", spread, spread))
+        floor = _THICKNESS * sizes + 16 * EPS * abs(basis.center) / basis.scale + 1e-100
+        spread = stack(np.diag(floor), spread)
+        whiten = lapack.dtrtri(spread)[0]
+        if cheap:
+            free = np.flatnonzero(spread.diagonal() ** 2 > (1 - _TIED) * sizes**2)
+            whiten[:, free] = 0
+            whiten[free, free] = 1 / np.hypot(sizes, floor)[free]
+        mean = factor[0, 1 : k + 1] / factor[0, 0]
+        return cls(basis.at_degree(1), np.concatenate([[-mean @ whiten], whiten]))
+
+    def around(self, rows: Rows) -> Region:
+        """This shape, just large enough for the rows of positive weight."""
+        measure = Evaluator(self.basis, self.metric, squared=True)
+        step, reach = 2**20, 0.0
+        for start in range(0, len(rows), step):
+            part = rows.part(slice(start, start + step))
+            squares = measure(part)[:, 0]
+            reach = max(reach, squares.max(initial=0, where=part.selected_weights() > 0))
+        return replace(self, radius=reach**0.5)
+
+    def excludes(self, rows: Rows) -> Array:
+        limit = self.radius * (1 + _SLACK) + _SLACK
+        return ~(Evaluator(self.basis, self.metric, squared=True)(rows)[:, 0] <= limit**2)
+
+    def merge(self, other: Region, shape: Region) -> Region:
+        """The smaller of two ellipsoids around both regions: one of this shape, and one of the given shape.
+
+        Each change of shape loses a little, so a long stream keeps its shape until another is better.
+        """
+        grown = replace(self, radius=max(self.radius, other._reach_in(self)))
+        reshaped = replace(shape, radius=max(self._reach_in(shape), other._reach_in(shape)))
+        return grown if grown._log_volume() <= reshaped._log_volume() else reshaped
+
+    def _reach_in(self, other: Region) -> float:
+        """An upper bound on `other`'s distance for any row in this region."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            metric = other.basis.convert(other.metric, self.basis)
+            stretch = lapack.dtrtrs(self.metric[1:], metric[1:])[0]
+            shift, gram = metric[0] - self.metric[0] @ stretch, stretch.T @ stretch
+            if not np.isfinite(gram).all():
+                return np.inf
+            most = eigvalsh(gram, subset_by_index=[len(gram) - 1] * 2, check_finite=False)[0]
+            return float(np.linalg.norm(shift) + self.radius * np.sqrt(most))
+
+    def _log_volume(self) -> float:
+        axes = np.log(self.basis.scale) - np.log(abs(self.metric[1:].diagonal()))
+        return float((axes + np.log(max(self.radius, 1))).sum())

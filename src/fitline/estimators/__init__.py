@@ -1,0 +1,1 @@
+"""The scikit-learn face of fitline, and the only package that imports scikit-learn."""

@@ -1,0 +1,151 @@
+"""From whatever holds a user's numbers to `Rows`, without copying them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import scipy.sparse
+
+from fitline.core.rows import Rows
+from fitline.core.types import Array
+from fitline.errors import InputError
+
+_ENCODE = "Turn it into numbers first, or call fitline.fit(table, target=...), which prepares text and dates."
+
+
+def as_rows(
+    X: Any, y: Any = None, weights: Any = None, order: Sequence[str] | None = None, offset: int = 0
+) -> Rows:
+    """`order` names the columns that a model was fitted on, by which a data frame's are then arranged."""
+    x, names = _features(X, order)
+    n = len(x[0]) if isinstance(x, list) else x.shape[0]
+    if y is not None:
+        y = _numbers(y, "y")
+        if y.ndim not in (1, 2) or y.shape[1:] == (0,):
+            raise InputError(
+                f"y must be a vector, or have one column for each target, but its shape is {y.shape}."
+            )
+        y = y[:, None] if y.ndim == 1 else y
+    if weights is not None:
+        weights = _numbers(weights, "sample_weight")
+        weights = np.broadcast_to(weights, n) if weights.ndim == 0 else weights
+        if weights.ndim != 1:
+            raise InputError(
+                f"sample_weight must have one number for each row, but its shape is {weights.shape}."
+            )
+    for label, values in ("y", y), ("sample_weight", weights):
+        if values is not None:
+            refuse_mismatch(label, len(values), n)
+    return Rows(x, y, weights, names, offset)
+
+
+def refuse_mismatch(label: str, length: int, n: int) -> None:
+    if length != n:
+        raise InputError(
+            f"X has {n:,} rows but {label} has {length:,}: inconsistent numbers of samples. Give one for each row."
+        )
+
+
+def column_names(columns: Sequence[Any]) -> list[str] | None:
+    return list(columns) if all(isinstance(name, str) for name in columns) else None
+
+
+def _features(X: Any, order: Sequence[str] | None) -> tuple[Any, Sequence[str] | None]:
+    if type(X) is not np.ndarray and nw.dependencies.is_into_dataframe(X) and X.shape[1]:
+        return _frame_columns(X, order)
+    x = X if type(X) is not np.ndarray and scipy.sparse.issparse(X) else _numbers(X, "X")
+    if x.ndim != 2:
+        raise InputError(
+            f"X must be a table of rows and columns, but its shape is {x.shape}. Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    if not x.shape[1]:
+        raise InputError(
+            f"X has 0 feature(s) (shape={x.shape}) while a minimum of 1 is required. Give it a column."
+        )
+    if not isinstance(x, np.ndarray):
+        x = scipy.sparse.csr_array(x)
+        _numbers(x.data, "X")
+        if not x.has_canonical_format:
+            x = x.copy()
+            x.sum_duplicates()
+    return x, None
+
+
+def _frame_columns(X: Any, order: Sequence[str] | None) -> tuple[list[Any], Sequence[str] | None]:
+    try:
+        frame = nw.from_native(X, eager_only=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"X has columns with the same name. Rename them. {error}") from None
+    labels = frame.columns
+    if order is not None and column_names(labels) and labels != list(order):
+        missing, extra = sorted(set(order) - set(labels)), sorted(set(labels) - set(order))
+        if missing or extra:
+            raise InputError(
+                "The feature names should match those that were passed during fit. "
+                f"Missing now: {missing or 'none'}. Unseen at fit time: {extra or 'none'}."
+            )
+        labels = list(order)
+    return [_column(frame.get_column(label), label) for label in labels], column_names(labels)
+
+
+def _column(series: Any, label: Any) -> Any:
+    """A view where the frame has one, or else the column itself, to be converted a chunk at a time."""
+    native = series.to_native()
+    if isinstance(native.dtype, np.dtype) and native.dtype.kind not in "mM":
+        return _numbers(native.to_numpy(), f"Column {label!r} of X")
+    if not (series.dtype.is_numeric() or series.dtype == nw.Boolean):
+        raise InputError(
+            f"Column {label!r} of X holds {series.dtype} values (text, categories or dates), not numbers. {_ENCODE}"
+        )
+    if (
+        hasattr(native, "n_chunks")
+        and native.n_chunks() == 1
+        and series.dtype.is_float()
+        and not native.null_count()
+    ):
+        return native.to_numpy()
+    return getattr(native, "array", native)
+
+
+def _numbers(values: Any, label: str) -> Array:
+    if type(values) is np.ndarray and values.dtype.kind in "fiub":
+        return values
+    if np.ma.is_masked(values):
+        raise InputError(
+            f"{label} has a masked value at {tuple(np.argwhere(values.mask)[0].tolist())}. Fill it in, or drop the row."
+        )
+    if scipy.sparse.issparse(values):
+        values = values.toarray()
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(
+            f"The rows of {label} are not all of the same length. Give each the same columns."
+        ) from None
+    if array.dtype.kind in "fiub":
+        return array
+    if array.dtype.kind == "c":
+        raise InputError(
+            f"Complex data not supported in {label}. Pass the real and imaginary parts as columns."
+        )
+    if array.dtype.kind in "mM":
+        raise InputError(f"{label} holds dates or durations, not numbers. {_ENCODE}")
+    try:
+        return array.astype(np.float64)
+    except (TypeError, ValueError):
+        for index, value in np.ndenumerate(array):
+            if isinstance(value, (str, bytes)) or type(value).__name__ == "NAType":
+                try:
+                    float(value)
+                except (TypeError, ValueError):
+                    where = ", ".join(
+                        f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False)
+                    )
+                    raise InputError(
+                        f"{label} holds the text {str(value)!r} at {where} (counting from 0). {_ENCODE}"
+                    ) from None
+        raise

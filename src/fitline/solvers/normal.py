@@ -1,0 +1,84 @@
+"""The exact solver: one triangular solve, then refinement against the rows where that adds digits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fitline.core.basis import Basis
+from fitline.core.factor import RESIDUAL_LIMIT
+from fitline.core.passes import add_exactly, exact_gradient
+from fitline.core.polynomial import Polynomial
+from fitline.core.rows import Source
+from fitline.core.types import EPS, Array
+from fitline.solvers.interface import Problem, Solution, Solver
+from fitline.solvers.system import System
+
+_ALWAYS_REFINED = 250_000  # rows × terms × targets, up to which the extra pass costs under a millisecond
+_INFLATION_LIMIT = 1e4  # of a coefficient's variance, above which fewer than 12 digits may be right
+_CLEAR = 5  # standard errors from zero
+_MOST_STEPS = 6
+
+
+@dataclass
+class NormalEquation(Solver):
+    def solve(self, problem: Problem) -> Solution:
+        system = problem.system
+        assert system
+        digest, theta = system.digest, system.theta(system.optimum)
+        low, squares = np.zeros_like(theta), None
+        inflation = system.inflation
+        if not problem.previous and (
+            digest.rows * theta.size <= _ALWAYS_REFINED or _short_of_digits(system, inflation)
+        ):
+            theta, low, squares = _refine(system, problem.source, theta, inflation)
+        parts = *system.in_user_units(theta), low * system.target.scale
+        polynomial = Polynomial.summing(
+            digest.basis, *parts, through_origin=not system.objective.fit_intercept
+        )
+        cost = system.cost(polynomial.theta) if squares is None else squares.sum() / digest.weight / 2
+        return Solution(polynomial, np.array([cost]), squared_errors=squares)
+
+
+def _short_of_digits(system: System, inflation: float) -> bool:
+    """Whether rounding may have left the residual, or a coefficient that is clearly not zero, with under 12 digits."""
+    digest, theta = system.digest, system.best_theta()
+    squares, total = digest.squared_errors(digest.basis, theta), digest.total_squares
+    if inflation > _INFLATION_LIMIT or (squares < RESIDUAL_LIMIT * total).any():
+        return True
+    # Both are in units of a coefficient's sensitivity to the target.
+    rounding, noise = EPS * np.sqrt(inflation * total), _CLEAR * np.sqrt(squares / digest.rows)
+    if (rounding <= 1e-12 * noise).all():
+        return False
+    sizes = abs(digest.basis.convert(theta, Basis.powers(digest.terms)))
+    sensitivity = system.raw_norms(system.root)[:, None]
+    return bool(((noise * sensitivity < sizes) & (sizes < 1e12 * rounding * sensitivity)).any())
+
+
+def _refine(
+    system: System, source: Source, theta: Array, inflation: float
+) -> tuple[Array, Array, Array | None]:
+    """θ as high and low parts, and if there is no penalty, each target's sum of squared errors."""
+    low, last_fall = np.zeros_like(theta), np.inf
+    scale = system.digest.weight * (1 + (theta**2).sum())
+    contraction = min(EPS * inflation * len(theta), 1e-3)
+    for _ in range(_MOST_STEPS):
+        work = partial(exact_gradient, basis=system.digest.basis, target=system.target, high=theta, low=low)
+        sums = source.reduce(work, add_exactly)[:, :, 0].T
+        step, fall = system.newton_step(sums[:-1], system.phi(theta))
+        squares = sums[-1]
+        if not fall.sum() < last_fall:
+            break
+        moved = theta + (step + low)
+        theta, low, last_fall, squares = (
+            moved,
+            (theta - moved) + step + low,
+            fall.sum(),
+            np.maximum(squares - fall, 0),
+        )
+        # A penalty's gradient is known only to float64, so there a second step gains nothing.
+        if system.objective.alpha or last_fall * contraction**2 <= 1e-52 * scale:
+            break
+    return theta, low, None if system.objective.alpha else squares * system.target.scale**2
