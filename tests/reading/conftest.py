@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from fitline.tables.reading import ReadOptions, delimited, open_table
+from fitline.tables.reading import Expected, ReadOptions, delimited, open_table
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def read(save):
 
     def read(source, columns=None, expected=None, **options):
         source = save(source) if isinstance(source, str | bytes) else source
-        with open_table(source, ReadOptions(**options), expected) as table:
+        with open_table(source, ReadOptions(**options), Expected(expected or {})) as table:
             return pl.concat(table.batches(columns)).to_dict(as_series=False), " ".join(table.notes)
 
     return read

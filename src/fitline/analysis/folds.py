@@ -27,8 +27,12 @@ class Folds:
 
     @classmethod
     def shuffled(cls, n: int, k: int, seed: int) -> Folds:
-        pieces: list[Selection] = [Shuffled(n, seed, start, stop) for start, stop in fold_bounds(n, k)]
-        return cls(pieces, [tuple(j for j in range(k) if j != i) for i in range(k)])
+        return cls.each_held_out([Shuffled(n, seed, start, stop) for start, stop in fold_bounds(n, k)])
+
+    @classmethod
+    def each_held_out(cls, pieces: list[Selection]) -> Folds:
+        every = range(len(pieces))
+        return cls(pieces, [tuple(j for j in every if j != i) for i in every])
 
     @classmethod
     def listed(cls, splits: Iterable[tuple[Array, Array]], n: int) -> Folds:
@@ -49,6 +53,13 @@ class Folds:
                 pieces.append(Listed(np.repeat(np.arange(n), uses)))
             training.append(tuple(parts))
         return cls(pieces, training)
+
+    def row_numbers(self, rows: Rows) -> list[tuple[Array, Array]]:
+        """Each split's training and held-out rows."""
+        pieces = [piece(rows) for piece in self.pieces]
+        return [
+            (np.concatenate([pieces[j] for j in parts]), pieces[i]) for i, parts in enumerate(self.training)
+        ]
 
     def digests(self, source: Source, terms: Terms) -> list[tuple[int, Digest, Digest]]:
         """(split, training digest, held-out digest) for each split with weight on both sides."""
@@ -71,6 +82,7 @@ class Folds:
             for i, parts in enumerate(self.training)
             if (train := union(parts)) and (test := pieces[i])
         ]
+        merged.clear()  # `union` refers to itself, so this would otherwise wait for the garbage collector
         if not found:
             raise InputError(
                 "No split has rows with weight on both sides: every sample weight is zero, or nearly every."

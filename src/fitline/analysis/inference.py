@@ -84,7 +84,7 @@ def identifiable(system: System) -> Array:
 
 @np.errstate(divide="ignore", invalid="ignore")  # an exact fit has infinite t and F
 def summarise(
-    model: Model, columns: Sequence[str], target: int | None = None, level: float = 0.95
+    model: Model, term_names: Sequence[str], target: int | None = None, level: float = 0.95
 ) -> Statistics:
     system, index, level = model.system, target_index(model, target), confidence(level)
     digest, intercept, penalised = (
@@ -93,22 +93,19 @@ def summarise(
         bool(system.objective.alpha),
     )
     n, squares = digest.rows, model.squared_errors[index]
-    with blas_for(digest.terms.size):
-        freedom, known, unit_error = (
-            residual_freedom(model),
-            identifiable(system),
-            system.raw_norms(system.root),
-        )
+    size = digest.terms.size
+    known, unit_error, vif = np.ones(size, bool), np.full(size, np.nan), np.full(size, np.nan)
+    with blas_for(size):
+        freedom = residual_freedom(model)
+        if not penalised:
+            known = identifiable(system)
+            unit_error[known] = system.raw_norms(system.root)[known]
+            raw_terms = digest.factor[intercept:, :size] @ Basis.powers(digest.terms).change_to(digest.basis)
+            vif[1:] = ((raw_terms * unit_error) ** 2).sum(axis=0)[1:]
     # Without an intercept, sums of squares are taken about zero, as R and NIST do.
     total = digest.total_squares[index] + (1 - intercept) * digest.weight * digest.target_mean[index] ** 2
     variance = squares / freedom if freedom > 0 else np.nan
     df_model = n - freedom - intercept
-    unit_error[~known | penalised] = np.nan
-    raw_terms = digest.factor[intercept:, : digest.terms.size] @ Basis.powers(digest.terms).change_to(
-        digest.basis
-    )
-    vif = ((raw_terms * unit_error) ** 2).sum(axis=0)
-    vif[0] = np.nan
     shown = slice(1 - intercept, None)
     coef, error = model.solution.polynomial.coefficients[shown, index], unit_error[shown] * np.sqrt(variance)
     margin = stdtrit(freedom, (1 + level) / 2) * error
@@ -116,7 +113,7 @@ def summarise(
     deviance = n * (np.log(2 * np.pi * squares / n) + 1) - digest.log_weight
     notes = [PENALISED] if penalised else [] if known[shown].all() else [UNIDENTIFIED]
     return Statistics(
-        names=["intercept", *digest.terms.names(columns)][shown],
+        names=["intercept", *term_names][shown],
         coef=coef,
         std_error=error,
         t=coef / error,

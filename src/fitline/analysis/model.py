@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fitline.analysis.curve import Curve, straight_line
 from fitline.analysis.dependence import describe_dependence
+from fitline.core.caching import cached_property
 from fitline.core.digest import Digest, digest_rows, merge, refuse_oversize, require_rows
+from fitline.core.polynomial import Polynomial
 from fitline.core.rows import Rows, Source
 from fitline.core.survey import Survey, survey_rows
 from fitline.core.terms import Terms
@@ -108,6 +110,18 @@ class Model:
             return self.solution.squared_errors
         polynomial = self.solution.polynomial
         return self.system.digest.squared_errors(polynomial.basis, polynomial.theta)
+
+    @cached_property
+    def straight(self) -> Model:
+        """The unpenalised degree-1 fit of the same rows."""
+        recipe = Recipe(self.recipe.terms.at_degree(1), replace(self.recipe.objective, alpha=0.0))
+        if (recipe.terms, recipe.objective) == (self.recipe.terms, self.recipe.objective):
+            return self
+        line = straight_line(self.system.digest, recipe.objective)
+        polynomial = Polynomial(
+            line.digest.basis, line.best_theta(), None, not recipe.objective.fit_intercept
+        )
+        return Model(recipe, line.digest, Solution(polynomial, np.array([line.cost(polynomial.theta)])))
 
     def warnings(self, names: Sequence[str] | None) -> list[Warning]:
         found: list[Warning] = (

@@ -83,9 +83,8 @@ def measure(predict: Callable[[Rows], Array], source: Source) -> Errors:
 
 
 def _measure(predict: Callable[[Rows], Array], rows: Rows) -> Errors | None:
-    errors, step = None, 2**20
-    for start in range(0, len(rows), step):
-        part = rows.part(slice(start, start + step))
+    errors = None
+    for part in rows.parts():
         predicted, weights = predict(part), part.selected_weights()
         if predicted.shape != part.targets.shape:
             raise InputError(

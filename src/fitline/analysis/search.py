@@ -13,6 +13,8 @@ from fitline.analysis.folds import Folds
 from fitline.analysis.model import Recipe
 from fitline.core.basis import Basis
 from fitline.core.digest import Digest
+from fitline.core.progress import Progress, quietly
+from fitline.core.ranges import Ranges
 from fitline.core.rows import Source
 from fitline.core.terms import Terms
 from fitline.core.threads import blas_for, spread
@@ -24,9 +26,8 @@ HIGHEST_DEGREE = 10
 PENALTIES = np.r_[0, 10.0 ** np.arange(-8, 2, 0.5)]  # times the weight sum
 _LOOK_AHEAD = 3  # degrees past the best, since a curve such as a sine gains only every few degrees
 _CHEAP_TERMS = 300  # up to here every degree is tried
-_MOST_UNPENALISED = (
-    600  # terms; above this the smallest penalty stands in for none, at a fraction of the cost
-)
+_MOST_UNPENALISED = 600  # terms; above this the smallest penalty stands in for none, far more cheaply
+READABLE_TERMS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,11 @@ class Trial:
     def train_r2(self) -> float:
         return 1 - float(self.train_errors.mean())
 
+    def outclasses(self, other: Trial) -> bool:
+        """Whether this saves a tenth of the other's error, and by more than two paired standard errors."""
+        gain = other.error - self.error
+        return gain >= other.error / 10 and gain > max(2 * standard_error(other.errors - self.errors), 1e-12)
+
 
 def standard_error(values: Array) -> float:
     return float(values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else 0.0
@@ -59,8 +65,22 @@ def standard_error(values: Array) -> float:
 class Search:
     """Scores fits like `recipe` at other degrees and penalties, from one digest of each fold."""
 
-    def __init__(self, recipe: Recipe, source: Source, folds: Folds) -> None:
-        self.recipe, self.source, self.folds = recipe, source, folds
+    def __init__(
+        self,
+        recipe: Recipe,
+        source: Source,
+        folds: Folds,
+        ranges: Ranges | None = None,
+        progress: Progress = quietly,
+    ) -> None:
+        """If the source is a sample, `ranges` are those of all the rows."""
+        self.recipe, self.source, self.folds, self._ranges, self._progress = (
+            recipe,
+            source,
+            folds,
+            ranges,
+            progress,
+        )
         self.trials: list[Trial] = []
         self.splits: list[tuple[int, Digest, Digest]] = []
         self._chose_penalties = False
@@ -88,9 +108,15 @@ class Search:
         if self.splits and self.splits[0][1].terms.degree >= degree:
             return
         terms = self.recipe.terms.at_degree(degree)
+        self._progress(f"Cross-validating up to degree {degree}", None)
         self.splits = []  # free the old digests first
         with blas_for(terms.size):
             self.splits = self.folds.digests(self.source, terms)
+        if self._ranges:
+            self.splits = [
+                (i, replace(train, ranges=train.ranges.merge(self._ranges)), test)
+                for i, train, test in self.splits
+            ]
         pooled = reduce(Digest.merge, (test.at_degree(1) for _, _, test in self.splits))
         variance = pooled.total_squares / pooled.weight
         self.variance = np.where(variance > 0, variance, 1)
@@ -147,11 +173,12 @@ class Search:
         candidates = self.best_by_degree()
         best = min(candidates, key=lambda trial: trial.error)
         margin = standard_error(best.errors) + 1e-18  # exact fits differ only by rounding
-        chosen = next(trial for trial in candidates if trial.error <= best.error + margin)
-        if (
-            self._chose_penalties and chosen.degree == 1
-        ):  # plain least squares has p-values, so it wins a near tie
-            plain = self.trials[0]
+        chosen = next(t for t in candidates if t.error <= best.error + margin and not best.outclasses(t))
+        if self._chose_penalties and (
+            chosen.degree == 1 or self.recipe_for(chosen).terms.size <= READABLE_TERMS
+        ):
+            # Plain least squares has an equation and p-values, so it wins a near tie.
+            plain = next(trial for trial in self.trials if trial.degree == chosen.degree)
             return plain if plain.error <= chosen.error + margin / 4 else chosen
         return chosen
 

@@ -58,7 +58,7 @@ def judge(search: Search, own: Trial, locate: Callable[[Cell], str]) -> Verdict:
     gain = own.error - rival.error
     # Held-out error exceeds the noise by as much as training error falls below it, and that excess goes as 1 / rows.
     doubling = min(max(gap, 0) / 4, own.error)
-    scores = f"R² is {_r2(own.train_r2)} on training rows and {_r2(own.r2)} on held-out rows"
+    scores = f"Across the folds, R² is {_r2(own.train_r2)} on training rows and {_r2(own.r2)} on held-out rows"
     safer = f"degree {best.degree}{' with a ridge penalty' if best.alpha else ''} scores {_r2(best.r2)}"
     helps = best.error < own.error - 0.01
     if not best.error < search.error_of_mean * np.exp(-_CHANCE / search.rows):
@@ -71,7 +71,7 @@ def judge(search: Search, own: Trial, locate: Callable[[Cell], str]) -> Verdict:
             step = "Collect more rows: these are too few to show a relation."
         elif cell := _dominant_cell(search):
             step = f"Check {locate(cell)}: its value {cell.value:g} is so far from the rest that it can hide a relation."
-    elif gain >= own.error / 10 and gain > max(gap, 2 * standard_error(own.errors - rival.errors), 1e-12):
+    elif rival.outclasses(own) and gain > gap:
         enough = min(
             (t for t in richer if t.error <= rival.error + standard_error(rival.errors)),
             key=lambda t: (t.degree, t.error),

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
+from fitline.core.caching import cached_property
 from fitline.core.terms import Terms
 from fitline.core.types import Array
 
@@ -59,13 +59,17 @@ class Basis:
         `weights` has one column, or one for each column of `points`. Scales are powers of two, so
         that scaling never rounds.
         """
+        points = np.asfortranarray(points)  # sums down a column are several times faster
         low, high = points.min(axis=0), points.max(axis=0)
         spread = np.where(high > low, high / 2 - low / 2, abs(low))
-        scale = np.ldexp(1.0, np.clip(np.frexp(spread)[1], -1000, 1000))
+        scale = np.ldexp(1.0, np.minimum(np.maximum(np.frexp(spread)[1], -1000), 1000))
         share = (
             np.full((len(points), 1), 1 / len(points)) if weights is None else weights / weights.sum(axis=0)
         )
-        center = np.minimum(np.maximum(np.einsum("ij,ij->j", points, share), low), high)
+        center = np.minimum(
+            np.maximum(np.vecdot(points, share, axis=0) if share.shape[1] > 1 else share[:, 0] @ points, low),
+            high,
+        )
         basis = cls.powers(terms, center, scale)
         # With several columns, powers are conditioned well enough at a low degree, and far cheaper to digest.
         if terms.degree == 1 or (terms.n_columns > 3 and terms.degree <= 6):
@@ -95,10 +99,14 @@ class Basis:
     def factors(self) -> Array:
         """The (a, b) that builds each term of degree 2 or more from its parent."""
         table, first = self.terms.table, self.terms.n_columns + 1
+        if first == self.terms.size:
+            return np.zeros((0, 2))
         at = table.column[first:], table.power[first:] - 1
         return np.array([self.a[at], self.b[at]]).T.copy()
 
     def at_degree(self, degree: int) -> Basis:
+        if degree == self.terms.degree:
+            return self
         keep = slice(degree + 1)
         return Basis(self.terms.at_degree(degree), self.center, self.scale, self.a[:, keep], self.b[:, keep])
 
@@ -156,7 +164,7 @@ class Basis:
         """`change_to(other) @ theta`, for floats or Decimals."""
         divisor, term, cells = self.terms.table.divisors
         shares = self.expansions(other).ravel()[cells].prod(axis=1)
-        starts = np.searchsorted(divisor, np.arange(len(theta)))
+        starts = divisor.searchsorted(np.arange(len(theta)))
         return np.add.reduceat(shares[:, None] * theta[term], starts)
 
 

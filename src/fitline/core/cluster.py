@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
+from fitline.core.checks import whole_number
 from fitline.core.rows import Rows, T
 from fitline.core.threads import one_thread
+from fitline.errors import InputError
 
 _FAN_IN = 4
+_PATIENCE = 5  # seconds to wait for a scheduler
 
 
 def run_alone(work: Callable[..., T], *arguments: Any) -> T:
@@ -47,3 +53,37 @@ class Partitions:
 
     def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
         return reduce_on_workers(work, join, self.parts)
+
+
+@contextmanager
+def connected(scheduler: str | None, workers: int | None) -> Iterator[None]:
+    """Run Dask work on an existing scheduler, or on new worker processes that listen only on loopback."""
+    if scheduler is not None and workers is not None:
+        raise InputError("--scheduler joins a cluster and --workers starts one. Give only one of them.")
+    try:
+        from distributed import Client, LocalCluster
+    except ImportError:
+        raise InputError(
+            "A cluster needs Dask. Install fitline with its extra: pip install '.[dask]'."
+        ) from None
+    with ExitStack() as cleanup:
+        address: Any = scheduler
+        if scheduler is None:
+            count = whole_number("--workers", workers, 1, 8 * (os.cpu_count() or 1))
+            quiet = {
+                "dashboard_address": None,
+                "silence_logs": logging.CRITICAL,
+                "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+            }
+            address = cleanup.enter_context(
+                LocalCluster(n_workers=count, threads_per_worker=1, host="127.0.0.1", **quiet)
+            )
+        try:
+            client = cleanup.enter_context(Client(address, timeout=_PATIENCE))
+            client.wait_for_workers(1, timeout=2 * _PATIENCE)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"Cannot reach a Dask scheduler with workers at {scheduler} ({error}). "
+                "Start `dask scheduler` and `dask worker`, check the address, or use --workers."
+            ) from None
+        yield

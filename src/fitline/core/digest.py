@@ -174,7 +174,8 @@ def digest_rows(rows: Rows, terms: Terms, with_region: bool = False) -> Digest |
         points, design = suited_design(rows, sample, terms)
         pilot = _pilot_region(design, points) if with_region else None
         factor, totals = factorize(design, pilot.metric if pilot else None)
-        if _missed_the_extremes(design.basis, totals.ranges) and not stays_sparse(rows, terms.degree):
+        sampled = len(sample) < totals.rows and not stays_sparse(rows, terms.degree)
+        if sampled and _missed_the_extremes(design.basis, totals.ranges):
             design, pilot = suited_design(rows, sample, terms, totals.ranges)[1], None
             factor, totals = factorize(design)
     if not np.isfinite(factor).all():

@@ -2,18 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
 from fitline.core.kernels import LINE, read, read_weights
-from fitline.core.simd import STRIP, helper, kernel, load, muladd, product_error, store, strip_of, total
+from fitline.core.simd import STRIP, helper, kernel, load, muladd, peek, product_error, store, strip_of, total
 from fitline.core.types import Array
 
 PAIR = 2 * LINE
 
 
-@helper
-def _add(x: Any, x_low: Any, y: Any, y_low: Any) -> tuple[Any, Any]:
+def add(x: Any, x_low: Any, y: Any, y_low: Any) -> tuple[Any, Any]:
+    """For floats, arrays and vectors alike."""
     high = x + y
     part = high - x
     return high, ((x - (high - part)) + (y - part)) + (x_low + y_low)
+
+
+_add = helper(add)
 
 
 @helper
@@ -45,16 +50,17 @@ def gradient(
     theta: Array,
     scratch: Array,
     sums: Array,
-) -> float:
-    """With `r = y - Z @ theta` for one target: add `Z.T @ (w * r)` to `sums`, and return `sum(w * r²)`.
+) -> None:
+    """With `r = y - Z @ theta` for one target: `sums` gets `Z.T @ (w * r)`, then `sum(w * r²)`.
 
-    `theta` has a high and a low column, and `sums` a high and a low line for each term. The other
+    `theta` has a high and a low row, `sums` a high and a low column, and `scratch` is all zeros. The other
     arguments are those of `kernels.scan`.
     """
-    terms = len(theta)
+    terms = theta.shape[1]
     k = terms - 1 - len(recipe)
     at, zero, squares = scratch.ctypes.data, strip_of(0.0), 0.0
     residual, weights = at + terms * PAIR, at + (terms + 1) * PAIR
+    lanes = at + (terms + 2) * PAIR
     _put(at, (strip_of(1.0), zero))
     for row in range(0, n_rows, STRIP):
         count = n_rows - row if n_rows - row < STRIP else STRIP
@@ -71,11 +77,19 @@ def gradient(
                 _add_product(line, at + recipe[t, 2] * PAIR, strip_of(-factors[t, 1]), zero)
                 _put(line, _add(load(line), zero, load(line + LINE), zero))
         for t in range(terms):
-            _add_product(residual, at + t * PAIR, strip_of(-theta[t, 0]), strip_of(-theta[t, 1]))
+            _add_product(residual, at + t * PAIR, strip_of(-theta[0, t]), strip_of(-theta[1, t]))
         read_weights(columns, scaling, k + 1, row, count, weights)
         rounded, low = _add(load(residual), zero, load(residual + LINE), zero)
         high, low = _multiply(rounded, low, load(weights), zero)
         squares += total(high * rounded)
         for t in range(terms):
-            _add_product(sums.ctypes.data + t * PAIR, at + t * PAIR, high, low)
-    return squares
+            _add_product(lanes + t * PAIR, at + t * PAIR, high, low)
+    for t in range(terms):
+        for lane in range(lanes + t * PAIR, lanes + t * PAIR + LINE, 8):
+            sums[t, 0], sums[t, 1] = _add(sums[t, 0], sums[t, 1], peek(lane), peek(lane + LINE))
+    sums[terms, 0] = squares
+
+
+def add_pairs(first: Array, second: Array) -> Array:
+    """The sums of arrays whose last axis is (high, low)."""
+    return np.stack(add(first[..., 0], first[..., 1], second[..., 0], second[..., 1]), axis=-1)

@@ -2,7 +2,7 @@
 
 Cholesky of `Z.T @ Z` loses digits only for the columns that the others all but explain. So another pass
 replaces just those columns by what is left of them, and the loss shrinks with them. Householder QR
-takes over for small problems, and for the few on which that does not settle.
+takes over where it costs next to nothing, and for the few problems on which that does not settle.
 """
 
 from functools import reduce
@@ -23,17 +23,18 @@ _ROUNDS = 3
 def factorize(design: Design, metric: Array | None = None) -> tuple[Array, Totals]:
     """R with `R.T @ R = Z.T @ Z`, upper triangular and with no more rows than it needs."""
     n, lines = len(design.rows), design.lines
-    if (n < 2 * lines or n * lines**2 < 2e6) and not stays_sparse(design.rows, design.basis.terms.degree):
+    small = n * lines**2 < 2e6
+    if n < 2 * lines and (small or not stays_sparse(design.rows, design.basis.terms.degree)):
         return _householder(design)
     totals = design.products(metric=metric)
     gram, terms = totals.products, design.basis.terms
     if not np.isfinite(gram.trace()) or not totals.rows:
         return gram, totals
     informative = totals.ranges.informative(terms)
-    kept = np.r_[informative, terms.size : lines]
+    kept = np.concatenate([informative, np.arange(terms.size, lines)])
     gram = gram if len(kept) == lines else gram[np.ix_(kept, kept)]
-    factor = _cholesky(gram, len(informative))
-    if factor is None:
+    factor = _cholesky(gram, len(informative), strictness=1e3 if small else 1)
+    if factor is None and not small:
         factor = _by_remainders(design, gram, kept)
     if factor is None:
         return _householder(design)[0], totals
@@ -72,16 +73,16 @@ def _householder(design: Design) -> tuple[Array, Totals]:
     )
 
 
-def _cholesky(gram: Array, terms: int) -> Array | None:
-    """The Cholesky factor, if it can be trusted."""
+def _cholesky(gram: Array, terms: int, strictness: float) -> Array | None:
+    """The Cholesky factor, if it is `strictness` times within the limits."""
     factor, failed = lapack.dpotrf(gram.T)
     variances = gram.diagonal()
-    if failed or (factor.diagonal()[terms:] ** 2 < RESIDUAL_LIMIT * variances[terms:]).any():
+    if failed or (factor.diagonal()[terms:] ** 2 < strictness * RESIDUAL_LIMIT * variances[terms:]).any():
         return None
     inverse = lapack.dtrtri(factor[:terms, :terms])[0]
     return (
         factor
-        if (np.einsum("ij,ij->i", inverse, inverse) * variances[:terms]).max() < INFLATION_LIMIT
+        if (np.vecdot(inverse, inverse) * variances[:terms]).max() < INFLATION_LIMIT / strictness
         else None
     )
 

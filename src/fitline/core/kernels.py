@@ -56,13 +56,18 @@ def read(columns: Array, j: int, row: int, count: int, spare: int) -> Any:
             cell = address + (i if i < count else count - 1) * stride
             store(spare + 8 * i, peek(cell) if size == 8 else peek_single(cell))
         return load(spare)
-    # Interleaved columns share the job of fetching the rows ahead.
-    ahead = address + 4 * STRIP * stride + (0 if stride == size else j * (STRIP - 1) * size)
-    for line in range(0, LINE, 64):
-        prefetch(ahead + line)
     if size == 8:
         return load(address) if stride == 8 else gather(address, stride)
     return load_single(address) if stride == 4 else gather_single(address, stride)
+
+
+@helper
+def _fetch(columns: Array, j: int, row: int) -> None:
+    """Start bringing a strip of column j into the cache. Interleaved columns each fetch a share of it."""
+    stride, size = columns[j, 1], columns[j, 2]
+    address = columns[j, 0] + row * stride + (0 if stride == size else j * (STRIP - 1) * size)
+    for line in range(0, LINE, 64):
+        prefetch(address + line)
 
 
 @helper
@@ -118,13 +123,22 @@ def _track(ranges: Array, j: int, x: Any, count_values: bool) -> None:
 
 
 @helper
-def _add_tiles(tiles: Array, sums: Array, start: int, strips: int, size: int) -> None:
-    """`sums[t] += left @ right.T` for each tile t, which names four left lines and three right ones."""
+def _add_tiles(
+    tiles: Array, sums: Array, start: int, strips: int, size: int, columns: Array, row: int
+) -> None:
+    """`sums[t] += left @ right.T` for each tile t, which names four left lines and three right ones.
+
+    Meanwhile the next block, which starts at `row`, is fetched from memory.
+    """
     for t in range(len(tiles)):
         s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = s30 = s31 = s32 = register_of(0.0)
         l0, l1, l2, l3 = tiles[t, 0] * LINE, tiles[t, 1] * LINE, tiles[t, 2] * LINE, tiles[t, 3] * LINE
         r0, r1, r2 = tiles[t, 4] * LINE, tiles[t, 5] * LINE, tiles[t, 6] * LINE
         for strip in range(strips):
+            j = t
+            while j < len(columns):
+                _fetch(columns, j, row + strip * STRIP)
+                j += len(tiles)
             for lane in range(STRIP // LANES):
                 at = start + strip * size + lane * 8 * LANES
                 y0, y1, y2 = load_register(at + r0), load_register(at + r1), load_register(at + r2)
@@ -181,12 +195,14 @@ def scan(
         counted += live
         for j in range(k + targets):
             line = at + (1 + j if j < k else terms + j - k) * step
+            if not len(tiles):
+                _fetch(columns, j, row + STRIP)
             x = read(columns, j, row, count, line)
             if live < STRIP:
                 x = where_positive(load(weights), x, muladd(x, 0.0, stand_in[j]))  # a NaN stays one
             if j < k:
                 _track(ranges, j, x, terms > 1 + k)
-            store(line, (x - scaling[j, 0]) * scaling[j, 1])
+            store(line, muladd(x, scaling[j, 1], -scaling[j, 0] * scaling[j, 1]))  # rounds as x - centre does
         store(at, strip_of(1.0))
         _expand(recipe, factors, 1 + k, at, step)
         distance = strip_of(0.0)
@@ -203,7 +219,7 @@ def scan(
             store(at + (lines + m) * step, _mixed(mix[0], mix[1], mix[2], m, at, step))
         strip += 1
         if strip == strips or row + STRIP >= n_rows:
-            _add_tiles(tiles, sums, start, strip, size)
+            _add_tiles(tiles, sums, start, strip, size, columns, row + STRIP)
             strip = 0
     return int(counted), logs, reach
 
@@ -227,6 +243,7 @@ def evaluate(
     for row in range(0, n_rows, STRIP):
         count = n_rows - row if n_rows - row < STRIP else STRIP
         for j in range(k):
+            _fetch(columns, j, row + 2 * STRIP)
             store(at + (1 + j) * LINE, (read(columns, j, row, count, spare) - scaling[j, 0]) * scaling[j, 1])
         _expand(recipe, factors, 1 + k, at, LINE)
         for m in range(width):

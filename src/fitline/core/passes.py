@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import scipy.sparse
 
 from fitline.core import double_double, kernels, tiles
 from fitline.core.basis import Basis
+from fitline.core.caching import cached_property
 from fitline.core.kernels import LINE, Mix
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows
@@ -20,7 +22,9 @@ from fitline.core.simd import STRIP
 from fitline.core.threads import spread
 from fitline.core.types import Array
 
+_STRIPS = 4  # in a block: enough to spread a tile's overhead, few enough to stay in the cache
 _MOST_TILED = 300  # lines; beyond this BLAS multiplies blocks faster than the tile kernel
+_UNSCALED = np.array([[0.0, 1.0]])
 _NO_TILES = np.zeros((0, 7), np.intp)
 _NO_MIX: Mix = np.zeros(1, np.intp), np.zeros(0, np.intp), np.zeros(0)
 
@@ -30,19 +34,22 @@ def as_mix(matrix: Any, keep_zeros: bool = False) -> Mix:
     if not isinstance(matrix, np.ndarray):
         matrix = matrix.tocsc()
         return matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp), matrix.data
-    column, line = np.nonzero(np.ones(matrix.T.shape, bool) if keep_zeros else matrix.T)
-    return np.searchsorted(column, np.arange(matrix.shape[1] + 1)), line.copy(), matrix[line, column]
+    column, line = (np.ones(matrix.T.shape, bool) if keep_zeros else matrix.T).nonzero()
+    return column.searchsorted(np.arange(matrix.shape[1] + 1)), line.copy(), matrix[line, column]
 
 
 def addresses(*arrays: Any) -> Array:
     """The kernels' `columns` for the columns of these arrays, which the caller keeps alive."""
-    table: list[tuple[int, int, int]] = []
+    starts: list[int] = []
+    strides: list[int] = []
+    sizes: list[int] = []
     for array in arrays:
         if array is not None:
-            start, strides, size = array.__array_interface__["data"][0], array.strides, array.itemsize
-            width = array.shape[1] if array.ndim == 2 else 1
-            table += [(start + j * strides[-1], strides[0], size) for j in range(width)]
-    return np.array(table, np.intp)
+            start, steps, width = array.ctypes.data, array.strides, array.shape[1] if array.ndim == 2 else 1
+            starts += range(start, start + width * steps[-1], steps[-1]) if steps[-1] else [start] * width
+            strides += [steps[0]] * width
+            sizes += [array.itemsize] * width
+    return np.array(starts + strides + sizes, np.intp).reshape(3, -1).T.copy()
 
 
 def _features(chunk: Rows) -> list[Array]:
@@ -52,10 +59,6 @@ def _features(chunk: Rows) -> list[Array]:
 def stays_sparse(rows: Rows, degree: int) -> bool:
     """Whether sparse products beat filling in the zeros a chunk at a time."""
     return bool(rows.is_sparse and degree == 1 and rows.x.nnz < 0.05 * math.prod(rows.x.shape))
-
-
-def _spans(rows: Rows, cost: float, sparse: bool, outputs: int = 0) -> list[slice]:
-    return rows.spans(cost, outputs + 2 + (rows.stored_width if sparse else rows.n_columns))
 
 
 def sparse_terms(chunk: Rows, basis: Basis) -> Any:
@@ -75,20 +78,19 @@ class Evaluator:
 
     def __call__(self, rows: Rows) -> Array:
         out = np.empty((len(rows), self.width))
+        basis, cost = self.basis, 4 * (len(self.mix[2]) + self.basis.terms.size)
         # Centring after the product would cancel digits unless the centres are near zero.
-        sparse = (
-            stays_sparse(rows, self.basis.terms.degree)
-            and (abs(self.basis.center) <= 4 * self.basis.scale).all()
-        )
-        fill = self._fill_sparse if sparse else self.fill
-        spans = _spans(
-            rows, 4 * (len(self.mix[2]) + self.basis.terms.size), sparse, sparse * self._dense_part.size
-        )
-        for _ in spread(lambda span: fill(rows.chunk(span), out[span]), spans):
-            pass
+        if stays_sparse(rows, basis.terms.degree) and (abs(basis.center) <= 4 * basis.scale).all():
+            fill, spans = self._fill_sparse, rows.spans(cells=rows.stored_width + len(self._dense_part))
+        else:
+            fill, spans = self._fill, rows.spans(cost)
+        if len(spans) == 1:
+            fill(rows.chunk(spans[0]), out)
+        else:
+            deque(spread(lambda span: fill(rows.chunk(span), out[span]), spans), 0)
         return out
 
-    def fill(self, chunk: Rows, out: Array) -> None:
+    def _fill(self, chunk: Rows, out: Array) -> None:
         basis, x = self.basis, _features(chunk)
         scratch = np.empty((basis.terms.size + 2) * STRIP)
         recipe = basis.terms.table.recipe
@@ -157,7 +159,7 @@ class Design:
         terms, first = self.basis.terms, 0 if mix is None else self.lines
         lines = self.lines + (0 if mix is None else mix.shape[1])
         if stays_sparse(self.rows, terms.degree):
-            spans = _spans(self.rows, 0, True, lines - self.lines)
+            spans = self.rows.spans(cells=self.rows.stored_width + lines - self.lines + 2)
             return reduce(Totals.merge, (self._sparse_products(span, mix) for span in spans))
         complete = terms.degree > 1 and not terms.interaction_only and not terms.roles
         plan = None
@@ -197,7 +199,7 @@ class Design:
             memory = np.empty((lines + 1, width))
             block = memory.ctypes.data, strips, LINE, 8 * width
         else:
-            strips = 4 if lines > 16 else 8
+            strips = _STRIPS
             memory = np.empty((strips * (lines + 1) + 1, STRIP))
             block = (memory.ctypes.data + 63) // 64 * 64, strips, (lines + 1) * LINE, LINE
         plan = _NO_TILES if plan is None else plan
@@ -241,30 +243,20 @@ def sparse_ranges(x: Any, precision: Array) -> Ranges:
 
 
 def exact_gradient(rows: Rows, basis: Basis, target: Basis, high: Array, low: Array) -> Array:
-    """With `r = y - Z @ (high + low)`: `Z.T @ (w * r)` above `sum(w * r²)`, as parts for `add_exactly`."""
+    """With `r = y - Z @ (high + low)`: `Z.T @ (w * r)` above `sum(w * r²)`, as targets × entries × (high, low)."""
     size, targets = high.shape
 
     def work(span: slice) -> Array:
         chunk = rows.chunk(span).without_zero_weights()
-        x, parts = _features(chunk), np.zeros((targets, size + 1, 2 * STRIP))
-        scratch = np.empty((size + 2) * 2 * STRIP)
+        x, sums = _features(chunk), np.zeros((targets, size + 1, 2))
         for t in range(targets):
             columns = addresses(*x, chunk.targets[:, t], chunk.weights)
-            scaling = np.concatenate([basis.scaling, target.scaling[t : t + 1], [[0, 1]]])
-            theta, recipe = np.array([high[:, t], low[:, t]]).T.copy(), basis.terms.table.recipe
-            parts[t, size, 0] = double_double.gradient(
-                columns, len(chunk), scaling, recipe, basis.factors, theta, scratch, parts[t]
-            )
-        return parts
+            scaling = np.concatenate([basis.scaling, target.scaling[t : t + 1], _UNSCALED])
+            theta, scratch = np.array([high[:, t], low[:, t]]), np.zeros((2 * size + 2, 2 * STRIP))
+            recipe = basis.terms.table.recipe, basis.factors
+            double_double.gradient(columns, len(chunk), scaling, *recipe, theta, scratch, sums[t])
+        return sums
 
     return reduce(
-        add_exactly, spread(work, rows.spans(60 * size * targets)), np.zeros((targets, size + 1, 2))
+        double_double.add_pairs, spread(work, rows.spans(60 * size * targets, rows.n_columns) or [slice(0)])
     )
-
-
-def add_exactly(*parts: Array) -> Array:
-    """Sums along the last axis, each as its rounded value and what rounding left over."""
-    joined = np.concatenate(parts, axis=-1)
-    rows = joined.reshape(-1, joined.shape[-1]).tolist()
-    sums = [(high := math.fsum(row), math.fsum([*row, -high])) for row in rows]
-    return np.array(sums).reshape(*joined.shape[:-1], 2)

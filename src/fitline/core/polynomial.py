@@ -1,4 +1,4 @@
-"""A fitted polynomial: held in a well-conditioned basis for prediction, and in the user's units for reading."""
+"""A fitted polynomial: held in a well-conditioned basis for prediction, and converted for reading."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.core.basis import Basis
+from fitline.core.caching import cached_property
 from fitline.core.types import Array
-from fitline.errors import InputError
 
 _PRECISE = decimal.Context(prec=40)
 _MOST_PRECISE = 50_000  # coefficients; more come only from descent, whose own error is far larger
@@ -20,34 +20,26 @@ _decimals = np.frompyfunc(_PRECISE.create_decimal_from_float, 1, 1)
 class Polynomial:
     basis: Basis
     theta: Array  # terms × targets
-    coefficients: Array  # the same polynomial in plain powers of the user's columns, intercept first
+    low: Array | None = None  # what rounding took from theta
+    through_origin: bool = False
 
-    @classmethod
-    def summing(cls, basis: Basis, *parts: Array, through_origin: bool = False) -> Polynomial:
-        """The polynomial whose θ is the unrounded sum of `parts`.
+    @cached_property
+    def coefficients(self) -> Array:
+        """The same polynomial in plain powers of the user's columns, intercept first.
 
-        Raw powers cancel, by ten digits and more, so the conversion to them carries forty.
+        Raw powers cancel, by ten digits and more, so the conversion carries forty.
         """
-        theta, raw = sum(parts[1:], parts[0]), Basis.powers(basis.terms)
+        basis, theta = self.basis, self.theta
         if theta.size > _MOST_PRECISE:
-            coefficients = basis.convert(theta, raw)
+            coefficients = basis.convert(theta, Basis.powers(basis.terms))
         else:
             with decimal.localcontext(_PRECISE):
-                exact = _decimals(np.array(parts)).sum(axis=0)
-                coefficients = _precise(basis).convert(exact, _precise(raw)).astype(np.float64)
-        if not np.isfinite(coefficients).all():
-            raise InputError(
-                "A coefficient is too large for float64. Rescale the columns, or lower the degree."
-            )
-        if through_origin:
+                exact = _decimals(theta) if self.low is None else _decimals(theta) + _decimals(self.low)
+                zeros = np.zeros(basis.a.shape, object)  # Python's integers mix with Decimals
+                a, b = (zeros, zeros) if basis.is_powers else _decimals((basis.a, basis.b))
+                own = Basis(basis.terms, _decimals(basis.center), _decimals(basis.scale), a, b)
+                raw = Basis(basis.terms, zeros[:, 0], zeros[:, 0] + 1, zeros, zeros)
+                coefficients = own.convert(exact, raw).astype(np.float64)
+        if self.through_origin:
             coefficients[0] = 0
-        return cls(basis, np.ascontiguousarray(theta), coefficients + 0.0)  # no negative zeros
-
-
-def _precise(basis: Basis) -> Basis:
-    # Python's integers mix with Decimals, and cost nothing to make.
-    a, b, center = (
-        _decimals(x) if x.any() else np.zeros(x.shape, object) for x in (basis.a, basis.b, basis.center)
-    )
-    scale = np.ones(len(center), object) if (basis.scale == 1).all() else _decimals(basis.scale)
-    return Basis(basis.terms, center, scale + decimal.Decimal(), a, b)
+        return coefficients + 0.0  # no negative zeros

@@ -38,7 +38,7 @@ class Region:
         """
         k = basis.terms.n_columns
         spread = factor[1 : k + 1, 1 : k + 1] / abs(factor[0, 0])
-        sizes = np.sqrt(np.einsum("ij,ij->j", spread, spread))
+        sizes = np.sqrt(np.vecdot(spread, spread, axis=0))
         floor = _THICKNESS * sizes + 16 * EPS * abs(basis.center) / basis.scale + 1e-100
         spread = stack(np.diag(floor), spread)
         whiten = lapack.dtrtri(spread)[0]
@@ -47,17 +47,20 @@ class Region:
             whiten[:, free] = 0
             whiten[free, free] = 1 / np.hypot(sizes, floor)[free]
         mean = factor[0, 1 : k + 1] / factor[0, 0]
+        mean[abs(mean) < 1e-12 * sizes] = 0  # mere rounding, and a zero costs nothing to apply
         return cls(basis.at_degree(1), np.concatenate([[-mean @ whiten], whiten]))
 
     def around(self, rows: Rows) -> Region:
         """This shape, just large enough for the rows of positive weight."""
         measure = Evaluator(self.basis, self.metric, squared=True)
-        step, reach = 2**20, 0.0
-        for start in range(0, len(rows), step):
-            part = rows.part(slice(start, start + step))
+        reach = 0.0
+        for part in rows.parts():
             squares = measure(part)[:, 0]
-            reach = max(reach, squares.max(initial=0, where=part.selected_weights() > 0))
-        return replace(self, radius=reach**0.5)
+            reach = max(
+                reach,
+                (squares if part.weights is None else squares[part.selected_weights() > 0]).max(initial=0),
+            )
+        return Region(self.basis, self.metric, reach**0.5)
 
     def excludes(self, rows: Rows) -> Array:
         limit = self.radius * (1 + _SLACK) + _SLACK

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from fitline.core.caching import cached_property
 from fitline.core.threads import spread
 from fitline.core.types import EPS, Array
 from fitline.errors import InputError
@@ -16,7 +19,8 @@ from fitline.errors import InputError
 T = TypeVar("T")
 
 _NATIVE = (np.dtype(np.float64), np.dtype(np.float32))  # what the kernels read without a copy
-_CHUNK_CELLS = 2**20
+_MOST_CELLS = 2**21  # copied at a time
+_LEAST_WORK, _MOST_WORK = 3e7, 4e9  # multiplications in one task
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -84,13 +88,19 @@ class Rows:
         """A selection of these rows, which is gathered only as it is read."""
         return replace(self, index=index if self.index is None else self.index[index])
 
-    def part(self, span: slice) -> Rows:
-        """The rows in `span`, still unread."""
-        if self.index is not None:
-            return replace(self, index=self.index[span])
-        x = [column[span] for column in self.x] if isinstance(self.x, list) else self.x[span]
-        y, weights = (None if values is None else values[span] for values in (self.y, self.weights))
-        return Rows(x, y, weights, self.names, self.offset + (span.start or 0))
+    def parts(self, size: int = 2**20) -> Iterator[Rows]:
+        """These rows in runs, still unread, for work that makes a few numbers for each row."""
+        if 0 < len(self) <= size:
+            yield self
+            return
+        for start in range(0, len(self), size):
+            span = slice(start, start + size)
+            if self.index is not None:
+                yield replace(self, index=self.index[span])
+                continue
+            x = [column[span] for column in self.x] if isinstance(self.x, list) else self.x[span]
+            y, weights = (None if values is None else values[span] for values in (self.y, self.weights))
+            yield Rows(x, y, weights, self.names, self.offset + start)
 
     def selected_weights(self) -> Array:
         if self.weights is None:
@@ -102,14 +112,27 @@ class Rows:
 
         They do not depend on the number of threads, so neither do the last digits of a sum.
         """
-        n = len(self)
-        size = max(n / 32, 3e7 / (cost + 12 * (cells or self.n_columns)))
-        size = min(size, _CHUNK_CELLS * 2 / (cells or self.n_columns + 2), max(4e9 / (cost + 1), 2048))
-        size = max(1, -(-n // max(1, -(-n // max(1, int(size))))))  # of equal length
-        return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+        n, width = len(self), cells or self.n_columns + 2
+        if n * (cost + 12 * width) <= _LEAST_WORK and n * width <= _MOST_CELLS:
+            return [slice(0, n)][:n]
+        size = max(n / 16, _LEAST_WORK / (cost + 12 * width))
+        size = min(size, max(_MOST_WORK / (cost + 12 * width), 2048))
+        if cells or not self._is_read_in_place:
+            size = min(size, _MOST_CELLS / width)
+        count = min(n, 2 * math.ceil(n / size / 2))  # even, so that two threads end together
+        return [slice(n * i // count, n * (i + 1) // count) for i in range(count)]
+
+    @cached_property
+    def _is_read_in_place(self) -> bool:
+        arrays = [*(self.x if isinstance(self.x, list) else [self.x]), self.y, self.weights]
+        return self.index is None and all(
+            a is None or (isinstance(a, np.ndarray) and a.dtype in _NATIVE) for a in arrays
+        )
 
     def chunk(self, span: slice) -> Rows:
         """The rows in `span`, as float arrays (or still a sparse matrix)."""
+        if self.index is None and span.stop == len(self) and not span.start and self._is_read_in_place:
+            return self
         at = span if self.index is None else self.index[span]
         x = [_part(column, at) for column in self.x] if isinstance(self.x, list) else _part(self.x, at)
         y = None if self.y is None else _part(self.y, at)
@@ -144,7 +167,7 @@ class Rows:
         spaced = (
             self if n <= size else self.take(np.sort((np.arange(size) * _GOLDEN % 1 * n).astype(np.intp)))
         )
-        sample = spaced.chunk(slice(None)).without_zero_weights()
+        sample = spaced.chunk(slice(0, len(spaced))).without_zero_weights()
         if n > size and len(sample) < size // 8 and self.weights is not None:
             return self.take(np.flatnonzero(self.selected_weights())).sample(size)
         return sample
@@ -191,6 +214,7 @@ def _first_bad(values: Any, may_be_negative: bool) -> tuple[int, int] | None:
     return None if good.all() else divmod(int(np.argmin(good.ravel())), values.shape[1])
 
 
+@lru_cache(maxsize=64)
 def _precision(dtype: Any) -> float:
     name = str(dtype).lower()  # NumPy, pandas and Polars agree on these names
     return 2.0**-23 if "float32" in name else 2.0**-10 if "float16" in name else EPS

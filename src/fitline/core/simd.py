@@ -22,19 +22,21 @@ _F64, _I8, _I32 = ir.DoubleType(), ir.IntType(8), ir.IntType(32)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+# Kernels allocate nothing, so Numba need not count references.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
 def kernel(function: _Function) -> _Function:
     """Compile on first use, without the GIL, and keep the machine code for later processes."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return cast(_Function, njit(cache=True, **options)(function))
+        return cast(_Function, njit(nogil=True, cache=True, **_OPTIONS)(function))
     except RuntimeError:  # Numba found no writable folder
-        return cast(_Function, njit(**options)(function))
+        return cast(_Function, njit(nogil=True, **_OPTIONS)(function))
 
 
 def helper(function: _Function) -> _Function:
     """Compile a function that only kernels call."""
-    options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(_Function, njit(forceinline=True, **options)(function))
+    return cast(_Function, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 class Vector(types.Type):  # type: ignore[misc]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from math import comb
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fitline.core.caching import cached_property
 from fitline.core.types import Array
 
 if TYPE_CHECKING:
@@ -53,10 +54,10 @@ class Terms:
     def at_degree(self, degree: int) -> Terms:
         return replace(self, degree=degree)
 
-    def names(self, columns: Sequence[str]) -> list[str]:
+    def names(self, columns: Sequence[str], times: str = " ") -> list[str]:
         """Such as `a^2 b`, for every term but the constant."""
         return [
-            " ".join(columns[j] + (f"^{e}" if e > 1 else "") for j, e in zip(js, es, strict=True) if e)
+            times.join(columns[j] + (f"^{e}" if e > 1 else "") for j, e in zip(js, es, strict=True) if e)
             for js, es in zip(
                 self.table.columns[1:, ::-1].tolist(), self.table.powers[1:, ::-1].tolist(), strict=True
             )

@@ -126,7 +126,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def summary(self, level: float = 0.95, target: int | None = None) -> Summary:
         """Coefficients with their standard errors and tests, and the statistics of the whole fit."""
-        return Summary(**vars(summarise(self._fitted, self._columns, target, level)))
+        return Summary(**vars(summarise(self._fitted, self.term_names_, target, level)))
 
     def influence(self, X: Any, y: Any, sample_weight: Any = None, target: int | None = None) -> Influence:
         """Given the training rows again: leverage, studentised residuals, Cook's distance and more."""

@@ -104,9 +104,9 @@ class Refits:
         return Scores(sizes, train_scores, test_scores, scoring, None)
 
     def trial(self, search: Search) -> Trial:
-        pieces, errors = [piece(self._rows) for piece in search.folds.pieces], []
+        splits, errors = search.folds.row_numbers(self._rows), []
         for i, _, _ in search.splits:
-            both = self.errors(np.concatenate([pieces[j] for j in search.folds.training[i]]), pieces[i])
+            both = self.errors(*splits[i])
             errors.append([np.mean(part.squares / search.variance) / part.weight for part in both if part])
         train_errors, test_errors = np.transpose(errors)
         return Trial(search.recipe.terms.degree, search.recipe.objective.alpha, train_errors, test_errors, [])

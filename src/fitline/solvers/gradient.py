@@ -59,7 +59,7 @@ class GradientDescent(Solver):
                 path.append(theta)
         remedy = "Raise max_iter or lower tol" + (", or leave out the learning rate." if rate else ".")
         return Solution(
-            Polynomial.summing(basis, theta, through_origin=not problem.objective.fit_intercept),
+            Polynomial(basis, theta, through_origin=not problem.objective.fit_intercept),
             np.array(history),
             len(history) - 1,
             user_path(basis, path),
@@ -83,7 +83,7 @@ class GradientDescent(Solver):
                 f"initial must hold {len(theta) - first} finite numbers: "
                 f"{'' if first else 'the intercept, then '}one for each term."
             ) from None
-        return Polynomial(Basis.powers(problem.terms), theta, theta)
+        return Polynomial(Basis.powers(problem.terms), theta)
 
     def _fixed_steps(self, system: System, start: Polynomial | None, rate: float) -> Steps:
         """The textbook's steps, in the objective's units, on the digest's few rows in place of the data's."""

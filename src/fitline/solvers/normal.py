@@ -8,8 +8,9 @@ from functools import partial
 import numpy as np
 
 from fitline.core.basis import Basis
+from fitline.core.double_double import add, add_pairs
 from fitline.core.factor import RESIDUAL_LIMIT
-from fitline.core.passes import add_exactly, exact_gradient
+from fitline.core.passes import exact_gradient
 from fitline.core.polynomial import Polynomial
 from fitline.core.rows import Source
 from fitline.core.types import EPS, Array
@@ -28,16 +29,15 @@ class NormalEquation(Solver):
         system = problem.system
         assert system
         digest, theta = system.digest, system.theta(system.optimum)
-        low, squares = np.zeros_like(theta), None
+        low, squares = np.zeros(theta.shape), None
         inflation = system.inflation
         if not problem.previous and (
             digest.rows * theta.size <= _ALWAYS_REFINED or _short_of_digits(system, inflation)
         ):
             theta, low, squares = _refine(system, problem.source, theta, inflation)
-        parts = *system.in_user_units(theta), low * system.target.scale
-        polynomial = Polynomial.summing(
-            digest.basis, *parts, through_origin=not system.objective.fit_intercept
-        )
+        scaled, center = system.in_user_units(theta)
+        high, low = add(scaled, low * system.target.scale, center, 0.0)
+        polynomial = Polynomial(digest.basis, high, low, through_origin=not system.objective.fit_intercept)
         cost = system.cost(polynomial.theta) if squares is None else squares.sum() / digest.weight / 2
         return Solution(polynomial, np.array([cost]), squared_errors=squares)
 
@@ -61,23 +61,18 @@ def _refine(
     system: System, source: Source, theta: Array, inflation: float
 ) -> tuple[Array, Array, Array | None]:
     """θ as high and low parts, and if there is no penalty, each target's sum of squared errors."""
-    low, last_fall = np.zeros_like(theta), np.inf
+    low, last_fall = np.zeros(theta.shape), np.inf
     scale = system.digest.weight * (1 + (theta**2).sum())
     contraction = min(EPS * inflation * len(theta), 1e-3)
     for _ in range(_MOST_STEPS):
         work = partial(exact_gradient, basis=system.digest.basis, target=system.target, high=theta, low=low)
-        sums = source.reduce(work, add_exactly)[:, :, 0].T
-        step, fall = system.newton_step(sums[:-1], system.phi(theta))
+        sums = source.reduce(work, add_pairs).sum(axis=2).T
+        step, fall = system.newton_step(sums[:-1], theta)
         squares = sums[-1]
         if not fall.sum() < last_fall:
             break
-        moved = theta + (step + low)
-        theta, low, last_fall, squares = (
-            moved,
-            (theta - moved) + step + low,
-            fall.sum(),
-            np.maximum(squares - fall, 0),
-        )
+        theta, low = add(theta, 0.0, step + low, 0.0)
+        last_fall, squares = fall.sum(), np.maximum(squares - fall, 0)
         # A penalty's gradient is known only to float64, so there a second step gains nothing.
         if system.objective.alpha or last_fall * contraction**2 <= 1e-52 * scale:
             break

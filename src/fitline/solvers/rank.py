@@ -34,7 +34,7 @@ def rounding_noise(digest: Digest) -> Array:
     """
     table, basis = digest.terms.table, digest.basis
     terms = digest.factor[:, : digest.terms.size]
-    norms = np.sqrt(np.einsum("ij,ij->j", terms, terms))
+    norms = np.sqrt(np.vecdot(terms, terms, axis=0))
     spread = norms[1 : table.ends[1]] / norms[0]
     in_input = 2 * digest.ranges.precision * (abs(basis.center) / basis.scale + spread)
     noise = EPS * (8 + digest.rows**0.5) * norms
@@ -68,12 +68,16 @@ def independent_part(a: Array, b: Array, noise: Array) -> Independent:
 
 def _resolved_inverse(scaled: Array) -> Array:
     """The inverse of the leading columns, up to the first that rounding noise could make from the others."""
-    size = int(np.argmin(np.append(abs(scaled.diagonal()) > 1, False)))
+    size = _leading(abs(scaled.diagonal()) > 1)
     if not size:
         return np.zeros((0, 0))
     inverse = lapack.dtrtri(scaled[:size, :size])[0]
-    size = int(np.argmin(np.append(np.einsum("ij,ij->j", inverse, inverse) < 1, False)))
+    size = _leading(np.vecdot(inverse, inverse, axis=0) < 1)
     return np.asarray(inverse[:size, :size])
+
+
+def _leading(flags: Array) -> int:
+    return len(flags) if flags.all() else int(flags.argmin())
 
 
 def solve_triangle(triangle: Array, rhs: Array, transposed: bool = False) -> Array:

@@ -114,7 +114,7 @@ class StochasticGradientDescent(Solver):
             )
             warning = shortfall(cost, gauge.optimum(phi), gauge.variance, 0.01, remedy, gauge.estimated)
         return Solution(
-            Polynomial.summing(
+            Polynomial(
                 coordinates.basis, coordinates.mix @ phi, through_origin=not problem.objective.fit_intercept
             ),
             np.array(history),

@@ -9,13 +9,13 @@ are φ, and θ is in the digest's basis, for targets in the units of `System.tar
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, qr
 
 from fitline.core.basis import Basis
+from fitline.core.caching import cached_property
 from fitline.core.digest import Digest
 from fitline.core.factor import stack, triangle
 from fitline.core.types import Array
@@ -141,9 +141,7 @@ class System:
     def inflation(self) -> float:
         """The most that other terms inflate a coefficient's variance, and with it the effect of rounding."""
         matrix, inverse = self.equations[0], self._inverse
-        return float(
-            (np.einsum("ij,ij->i", inverse, inverse) * np.einsum("ij,ij->j", matrix, matrix)).max(initial=1)
-        )
+        return float((np.vecdot(inverse, inverse) * np.vecdot(matrix, matrix, axis=0)).max(initial=1))
 
     @cached_property
     def root(self) -> Array:
@@ -193,27 +191,34 @@ class System:
 
     def in_user_units(self, theta: Array) -> tuple[Array, Array]:
         """θ for the user's own targets, as two parts to be summed."""
-        center = np.zeros_like(theta)
+        center = np.zeros(theta.shape)
         center[0] = self.target.center
         return theta * self.target.scale, center
 
-    def newton_step(self, gradient: Array, phi: Array) -> tuple[Array, Array]:
-        """From `terms.T @ (w * residual)` at φ: the step in θ to the optimum, and the objective's fall."""
-        reduced = (gradient[self.free] - np.outer(self._ratios, gradient[self._pivot]))[self._unknowns.chosen]
+    def newton_step(self, gradient: Array, theta: Array) -> tuple[Array, Array]:
+        """From `terms.T @ (w * residual)` at θ: the step to the optimum, and the objective's fall."""
+        reduced = (gradient[self.free] - self._ratios[:, None] * gradient[self._pivot])[self._unknowns.chosen]
+        if self.objective.alpha:
+            reduced -= self.penalty.T @ (self.penalty @ self.phi(theta))
         matrix = self.equations[0]
-        half = solve_triangle(matrix, reduced - self.penalty.T @ (self.penalty @ phi), transposed=True)
+        half = solve_triangle(matrix, reduced, transposed=True)
         step, fall = self.direction(solve_triangle(matrix, half)), (half**2).sum(axis=0)
         if self.objective.fit_intercept:
             step[0] += gradient[0] / self.digest.weight
             fall += gradient[0] * (gradient[0] / self.digest.weight)
         return step, fall
 
+    def costs(self, theta: Array) -> Array:
+        """The objective over twice the weight sum, for each column of a θ in the user's target units."""
+        squares = self.digest.squared_errors(
+            self.digest.basis, theta.reshape(len(theta), -1, len(self.target.scale))
+        ).ravel()
+        if self.objective.alpha:
+            squares += ((self.penalty @ self.phi(theta)) ** 2).sum(axis=0)
+        return squares / self.digest.weight / 2
+
     def cost(self, theta: Array) -> float:
-        """The objective over twice the weight sum, for a θ in the user's target units."""
-        penalty = ((self.penalty @ self.phi(theta - self.in_user_units(theta)[1])) ** 2).sum()
-        return float(
-            (self.digest.squared_errors(self.digest.basis, theta).sum() + penalty) / self.digest.weight / 2
-        )
+        return float(self.costs(theta).sum())
 
     def best_theta(self) -> Array:
         """The optimum as the digest alone gives it, in the user's target units."""

@@ -5,9 +5,9 @@ A source (`delimited`, `workbook`, `frames`) yields cells as written, `columns` 
 mean, and `table` joins the two.
 """
 
-from fitline.tables.reading.names import match_key
-from fitline.tables.reading.opening import open_table
+from fitline.tables.reading.opening import Expected, open_table
 from fitline.tables.reading.options import Kind, ReadOptions
+from fitline.tables.reading.source import cells_of, pick
 from fitline.tables.reading.table import TYPED, Table
 
-__all__ = ["TYPED", "Kind", "ReadOptions", "Table", "match_key", "open_table"]
+__all__ = ["TYPED", "Expected", "Kind", "ReadOptions", "Table", "cells_of", "open_table", "pick"]

@@ -13,7 +13,7 @@ _PRECEDENCE: tuple[Kind, ...] = ("date", "number", "text")  # so a stray word is
 
 
 def infer(
-    sources: Sequence[Source], options: ReadOptions, kinds: Mapping[str, Kind]
+    sources: Sequence[Source], options: ReadOptions, kinds: Mapping[str, Kind], usual_dates: str | None
 ) -> list[dict[str, Column]]:
     """The columns of each source. `kinds` overrides what the cells suggest."""
     found = [_survey(source, options, kinds) for source in sources]
@@ -30,7 +30,7 @@ def infer(
         if unit and kind == "number":
             sources[0].note(f"Read {name!r} as the numbers written, without {unit!r}.")
     everywhere = [column for survey in surveys for column in survey.values()]
-    order = _agreed(column.order for column in everywhere)
+    order = _agreed(column.order for column in everywhere) or usual_dates
     decimal = _agreed(column.decimal for column in everywhere)
     for source, survey in zip(sources, surveys, strict=True):
         here = _agreed(column.decimal for column in survey.values()) or decimal

@@ -59,6 +59,12 @@ def find(wanted: str | int, names: Sequence[str], noun: str = "column") -> str:
     raise InputError(f"There is no {noun} {wanted!r}. {hint}")
 
 
+def find_each(wanted: Iterable[str | int], names: Sequence[str]) -> list[str]:
+    """Like `find`, where one item may also list several columns with commas."""
+    items = [[item] if isinstance(item, int) or matches(item, names) else item.split(",") for item in wanted]
+    return list(dict.fromkeys(find(single, names) for item in items for single in item if single != ""))
+
+
 def listing(names: Sequence[str], most: int = 20) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(map(repr, names[:most])) + more

@@ -6,8 +6,9 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,37 +18,48 @@ from fitline.errors import InputError
 from fitline.tables.reading.delimited import Delimited
 from fitline.tables.reading.frames import Frame, Parquet, from_pandas
 from fitline.tables.reading.inference import infer
-from fitline.tables.reading.names import find, listing, matches
+from fitline.tables.reading.names import find_each, listing, matches
 from fitline.tables.reading.options import Kind, ReadOptions
 from fitline.tables.reading.source import Source, readable
 from fitline.tables.reading.table import Part, Table
 from fitline.tables.reading.workbook import Workbook
 
-_DEFAULTS = ReadOptions()
+
+@dataclass(frozen=True)
+class Expected:
+    """What a saved model knows of its tables."""
+
+    kinds: Mapping[str, Kind] = field(default_factory=dict)  # these override inference
+    layouts: Sequence[Sequence[str]] = ()  # names for the columns of a file with no header, by their number
+    dates: str | None = None  # the order of day and month, where the table does not settle it
+
+
+_DEFAULTS, _NOTHING = ReadOptions(), Expected()
 
 
 @contextmanager
 def open_table(
-    source: Any, options: ReadOptions = _DEFAULTS, expected: Mapping[str, Kind] | None = None
+    source: Any, options: ReadOptions = _DEFAULTS, expected: Expected = _NOTHING
 ) -> Iterator[Table]:
     """Open a path, a glob pattern, "-" for standard input, a list of those, or a data frame.
 
-    `expected` gives the kinds that a saved model needs, which override inference. Temporary files
-    last as long as the context.
+    Temporary files last as long as the context.
     """
-    expected = expected or {}
     with ExitStack() as cleanup:
-        opened = [_open(item, options, expected, cleanup) for item in _inputs(source)]
+        opened = [_open(item, options, expected.kinds, cleanup) for item in _inputs(source)]
         sources = [source for source, _ in opened]
+        for each in sources:
+            if expected.layouts and not each.has_header:
+                _name_by_position(each, expected.layouts)
         names = sources[0].names
         for other in sources[1:]:
             _align(other, sources[0])
-        kinds: dict[str, Kind] = {find(column, names): "text" for column in options.categorical}
+        kinds: dict[str, Kind] = dict.fromkeys(find_each(options.categorical, names), "text")
         kinds |= {
-            found[0]: kind for name, kind in expected.items() if len(found := matches(name, names)) == 1
+            found[0]: kind for name, kind in expected.kinds.items() if len(found := matches(name, names)) == 1
         }
         with readable(sources[0].label if len(sources) == 1 else "the files"):
-            columns = infer(sources, options, kinds)
+            columns = infer(sources, options, kinds, expected.dates)
         parts = [Part(source, found, path) for (source, path), found in zip(opened, columns, strict=True)]
         yield Table(parts, names, options)
 
@@ -116,6 +128,16 @@ def _spool(stream: IO[bytes], cleanup: ExitStack) -> Path:
     with path.open("wb") as file:
         shutil.copyfileobj(stream, file)
     return path
+
+
+def _name_by_position(source: Source, layouts: Sequence[Sequence[str]]) -> None:
+    fitting = [layout for layout in layouts if len(layout) == len(source.names)]
+    if not fitting:
+        raise InputError(
+            f"{source.label} has no header and {len(source.names)} column(s), while the model was fitted on "
+            f"{len(layouts[0])}: {listing(layouts[0])}. Give the same columns, or add a header line."
+        )
+    source.names = list(fitting[0])
 
 
 def _align(source: Source, first: Source) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from fitline.tables.reading.columns import Column, convert
-from fitline.tables.reading.names import find
+from fitline.tables.reading.frames import Frame, Parquet
+from fitline.tables.reading.names import find, find_each, matches
 from fitline.tables.reading.options import Kind, ReadOptions
 from fitline.tables.reading.source import Source, readable
 
@@ -30,6 +31,8 @@ class Table:
         self.names = list(names)
         self.kinds: dict[str, Kind] = {name: parts[0].columns[name].kind or "number" for name in names}
         self.has_header = parts[0].source.has_header
+        self.label = parts[0].source.label
+        self.is_parsed = not isinstance(parts[0].source, Frame | Parquet)  # so reading it again is slow
         self.paths = [part.path for part in parts if part.path]
         orders = {column.order for part in parts for column in part.columns.values() if column.kind == "date"}
         self.options = replace(options, dates=options.dates or (orders.pop() if len(orders) == 1 else None))
@@ -48,24 +51,35 @@ class Table:
         """The name of a column given by its header, in any case and spacing, or its 1-based number."""
         return find(column, self.names)
 
+    def find_each(self, columns: Sequence[str | int]) -> list[str]:
+        return find_each(columns, self.names)
+
+    def has(self, name: str) -> bool:
+        return bool(matches(name, self.names))
+
     def batches(
         self, columns: Sequence[str] | None = None, *, originals: bool = False
     ) -> Iterator[pl.DataFrame]:
         """The rows in order, as Float64, String and Datetime columns with null for a gap.
 
+        They are named as they were asked for.
         With `originals`, all the input's columns come first as written, and each typed one is
         named TYPED + name.
         """
-        wanted = self.names if columns is None else list(dict.fromkeys(map(self.find, columns)))
+        wanted = {asked: self.find(asked) for asked in (self.names if columns is None else columns)}
         echoed, prefix = (self.names, TYPED) if originals else ([], "")
         for index, part in enumerate(self._parts):
             self._current, source = index, part.source
-            plain = [n for n in wanted if self.kinds[n] == "number" and part.columns[n].decimal == "."]
+            plain = [
+                n for n in wanted.values() if self.kinds[n] == "number" and part.columns[n].decimal == "."
+            ]
             with readable(source.label):
-                for chunk in source.chunks(echoed or wanted, () if originals else plain):
+                for chunk in source.chunks(
+                    echoed or list(dict.fromkeys(wanted.values())), () if originals else plain
+                ):
                     typed = {
-                        prefix + name: convert(chunk, name, part.columns[name], self.options.na, source)
-                        for name in wanted
+                        prefix + asked: convert(chunk, name, part.columns[name], self.options.na, source)
+                        for asked, name in wanted.items()
                     }
                     data = {name: chunk[name] for name in echoed} | typed
                     yield pl.DataFrame(data) if data else pl.DataFrame(height=chunk.height)

@@ -1,0 +1,142 @@
+"""What one pass learns of a table: each column's gaps, range and levels, and a bounded sample of rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from fitline.core.selection import scramble
+from fitline.errors import InputError
+from fitline.tables.batches import Batches
+from fitline.tables.encoding import CALENDAR, Column, labels_of, numbers_of
+from fitline.tables.preparation import ROW, Admission
+from fitline.tables.reading import Table
+
+FILE, _LOT = " file", " lot"
+MOST_SAMPLED = 50_000
+_MOST_SAMPLED_CELLS = 4_000_000
+_MOST_COUNTED = 20_000  # distinct texts in a column
+
+
+@dataclass
+class Profile:
+    size: int  # of the sample
+    counts: list[int] = field(default_factory=list)  # of admitted rows in each file
+    dropped: Counter[str] = field(default_factory=Counter)
+    gaps: Counter[str] = field(default_factory=Counter)
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    levels: dict[tuple[str, str], Counter[str] | None] = field(
+        default_factory=dict
+    )  # None: too many to count
+    drawn: list[pl.DataFrame] = field(default_factory=list)
+    extremes: list[pl.DataFrame] = field(default_factory=list)  # rows that set a column's low or high
+    notes: list[str] = field(default_factory=list)
+    _cutoff: int = 2**64 - 1
+
+    @property
+    def rows(self) -> int:
+        return sum(self.counts)
+
+    @property
+    def sample(self) -> pl.DataFrame:
+        """The rows with the lowest random lots, in the table's order: all rows, or a uniform sample."""
+        if len(self.drawn) > 1 or self.drawn[0].height > self.size:
+            rows = pl.concat(self.drawn, rechunk=True)
+            if rows.height > self.size:
+                self._cutoff = int(np.partition(rows[_LOT].to_numpy(), self.size - 1)[self.size - 1])
+                rows = rows.filter(rows[_LOT].to_numpy() <= self._cutoff)
+            self.drawn = [rows]
+        return self.drawn[0]
+
+    def add(self, frame: pl.DataFrame, columns: Sequence[Column], file: int, seed: int) -> None:
+        lots = scramble(frame[ROW].to_numpy() + (file << 40), seed)
+        frame = frame.hstack([pl.Series(FILE, np.full(frame.height, file, np.int32)), pl.Series(_LOT, lots)])
+        self.counts[-1] += frame.height
+        self._draw(frame.filter(lots <= self._cutoff))
+        records = set()
+        for name, kind in columns:
+            self.gaps[name] += (gaps := frame.get_column(name).null_count())
+            if kind != "text" and gaps < frame.height:
+                values = numbers_of(frame, name)
+                ends = (
+                    (np.nanargmin(values), np.nanargmax(values))
+                    if gaps
+                    else (values.argmin(), values.argmax())
+                )
+                if self._widen(name, float(values[ends[0]]), float(values[ends[1]])):
+                    records.update(ends)
+            for part in {"text": [""], "date": list(CALENDAR)}.get(kind, []):
+                if self.levels.get((name, part), Counter()) is not None:
+                    self._count(
+                        (name, part), Counter(dict(labels_of(frame, name, part).value_counts().iter_rows()))
+                    )
+        if records:
+            self.extremes.append(frame[sorted(map(int, records))])
+
+    def merge(self, other: Profile) -> Profile:
+        merged = Profile(
+            self.size, self.counts + other.counts, self.dropped + other.dropped, self.gaps + other.gaps
+        )
+        merged.extremes, merged.notes = (
+            self.extremes + other.extremes,
+            list(dict.fromkeys(self.notes + other.notes)),
+        )
+        for each in self, other:
+            for frame in each.drawn:
+                merged._draw(frame)
+            for name, ends in each.ranges.items():
+                merged._widen(name, *ends)
+            for key, counts in each.levels.items():
+                merged._count(key, counts)
+        return merged
+
+    def _draw(self, frame: pl.DataFrame) -> None:
+        self.drawn.append(frame)
+        if sum(part.height for part in self.drawn) > 2 * self.size:
+            self.drawn = [self.sample]
+
+    def _widen(self, name: str, low: float, high: float) -> bool:
+        before = self.ranges.get(name, (np.inf, -np.inf))
+        self.ranges[name] = min(low, before[0]), max(high, before[1])
+        return self.ranges[name] != before
+
+    def _count(self, key: tuple[str, str], more: Counter[str] | None) -> None:
+        if (counts := self.levels.setdefault(key, Counter())) is not None:
+            counts.update(more)
+            self.levels[key] = counts if more is not None and len(counts) <= _MOST_COUNTED else None
+
+
+def profile(batches: Batches, columns: Sequence[Column], admission: Admission, seed: int = 0) -> Profile:
+    places = [batches.where(i) for i in range(len(batches.parts))]
+    found = batches.reduce("Reading", partial(_profile_file, columns, admission, seed, places), Profile.merge)
+    if not found.rows:
+        raise InputError(
+            f"No row is left to use: {dropped_rows(found.dropped)}. Check the table and --target."
+        )
+    return found
+
+
+def dropped_rows(dropped: Counter[str]) -> str:
+    return ", ".join(f"{count:,} row{'s' * (count != 1)} with {reason}" for reason, count in dropped.items())
+
+
+def _profile_file(
+    columns: Sequence[Column],
+    admission: Admission,
+    seed: int,
+    places: list[str],
+    file: int,
+    frames: Iterator[pl.DataFrame],
+    part: Table,
+) -> Profile:
+    found = Profile(min(MOST_SAMPLED, max(5000, _MOST_SAMPLED_CELLS // len(columns))), [0])
+    for frame in frames:
+        if (admitted := admission.apply(frame, found.dropped, places[file])).height:
+            found.add(admitted, columns, file, seed)
+    found.notes = part.notes
+    return found

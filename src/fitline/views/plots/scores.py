@@ -1,0 +1,88 @@
+"""Scores against rows and against degree."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from fitline.analysis.learning import SCORINGS, Scores
+from fitline.core.types import Array
+from fitline.views.plots.style import BLUE, GREY, ORANGE, legend, start
+
+
+def learning(curve: Scores, ax: Any = None) -> Any:
+    title = f"Degree {curve.degree}" if curve.degree else ""
+    ax = start(ax, "training rows", SCORINGS[curve.scoring], title)
+    train, test = curve.train_scores, curve.test_scores
+    _lines(
+        ax,
+        curve.train_sizes,
+        train.mean(axis=1),
+        test.mean(axis=1),
+        train.std(axis=1),
+        test.std(axis=1),
+        curve.scoring,
+    )
+    return ax
+
+
+def by_degree(degrees: Array, train: Array, test: Array, spread: Array, chosen: int, ax: Any = None) -> Any:
+    ax = start(ax, "degree", "R²")
+    ax.axvline(chosen, color=GREY, linestyle=":", label="this model")
+    _lines(ax, degrees, train, test, 0 * spread, spread, "r2")
+    ax.set_xticks(degrees)
+    return ax
+
+
+def _lines(
+    ax: Any, x: Array, train: Array, test: Array, train_spread: Array, test_spread: Array, scoring: str
+) -> None:
+    """Two lines with bands. A score too bad to share their scale is marked at its edge, with its value."""
+    sign = -1 if scoring == "mse" else 1  # so that higher is better
+    means, spreads = sign * np.array([train, test]), np.array([train_spread, test_spread])
+    known = means[np.isfinite(means)]
+    floor = -0.25 if scoring == "r2" else 8 * min(np.nanmax(means[1]), np.nanmin(means[0]))
+    if not (known >= floor).any():
+        floor = known.min()
+    on = means >= floor
+    top = min((means + spreads)[on].max(), 1 if scoring == "r2" else 0)
+    bottom = max((means - spreads)[on].min(), floor) if on[1].any() else floor
+    margin = 0.08 * (top - bottom) or 0.05
+    edge = bottom - margin
+    for mean, spread, shown, label, colour in zip(
+        means, spreads, on, ("training", "held out"), (BLUE, ORANGE), strict=True
+    ):
+        ax.plot(x, sign * mean, "o-", color=colour, markersize=4, label=label)
+        ax.fill_between(
+            x,
+            sign * (mean - spread),
+            sign * (mean + spread),
+            where=shown,
+            color=colour,
+            alpha=0.15,
+            linewidth=0,
+        )
+        if (off := mean < floor).any():
+            marker = "v" if sign > 0 else "^"
+            ax.plot(
+                x[off],
+                np.full(off.sum(), sign * edge),
+                marker,
+                color=colour,
+                clip_on=False,
+                label="off the scale",
+            )
+            for at, value in zip(x[off], sign * mean[off], strict=True):
+                text = f"{value:.3g}" if abs(value) < 1e3 else f"{value:.0e}"
+                box = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.8}
+                place = {
+                    "xytext": (0, 11 * sign),
+                    "textcoords": "offset points",
+                    "ha": "center",
+                    "va": "center",
+                }
+                ax.annotate(text, (at, sign * edge), color=colour, fontsize="small", bbox=box, **place)
+    ax.set_ylim(sorted([sign * (edge - margin / 2), sign * (top + margin)]))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.margins(x=0.08)
+    legend(ax, loc="best" if on.all() else "center right")

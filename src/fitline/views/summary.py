@@ -1,0 +1,77 @@
+"""The statistics of a fit, laid out as cells for the terminal and for HTML."""
+
+import io
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fitline.analysis.inference import Statistics
+from fitline.views.text import number, p_value, printable, score
+
+
+class Grid(NamedTuple):
+    """A table of text. The first column names the rows, and the others hold numbers."""
+
+    header: list[str]
+    rows: list[list[str]]
+
+    def for_terminal(self) -> Table:
+        table = Table(box=None, pad_edge=False, header_style="dim")
+        for i, title in enumerate(self.header):
+            table.add_column(Text(title), justify="right" if i else "left", overflow="fold", no_wrap=bool(i))
+        for row in self.rows:
+            table.add_row(*map(Text, row))
+        return table
+
+
+def coefficient_grid(statistics: Statistics, shown: Sequence[int] | None = None, brief: bool = False) -> Grid:
+    s, tail = statistics, 50 * (1 - statistics.level)
+    header = ["term", "estimate", "std error", "t", "p", f"{tail:g}%", f"{100 - tail:g}%", "VIF"]
+    rows = [
+        [
+            printable(s.names[i], 60),
+            number(s.coef[i], 6),
+            number(s.std_error[i]) if s.identifiable[i] else "not identifiable",
+            number(s.t[i], 3),
+            p_value(s.p[i]),
+            *(number(values[i]) for values in (s.lower, s.upper)),
+            number(s.vif[i], 3),
+        ]
+        for i in (range(len(s.names)) if shown is None else shown)
+    ]
+    used = [j for j in range(5 if brief else len(header)) if any(row[j] for row in rows)]
+    return Grid([header[j] for j in used], [[row[j] for j in used] for row in rows])
+
+
+def fit_lines(s: Statistics) -> list[str]:
+    freedom = number(s.df_resid, 10 if s.df_resid % 1 == 0 else 5)
+    figures = {
+        "R²": score(s.r2),
+        "adjusted R²": score(s.adj_r2),
+        "AIC": number(s.aic, 6),
+        "BIC": number(s.bic, 6),
+    }
+    lines = [", ".join(f"{name} {value}" for name, value in figures.items() if value)]
+    if number(s.residual_std):
+        lines.append(
+            f"Residual standard deviation {number(s.residual_std)} on {freedom} degrees of freedom ({s.rows:,} rows)"
+        )
+    if number(s.f):
+        lines.append(
+            f"F {number(s.f)} on {s.df_model:g} and {freedom} degrees of freedom, p {p_value(s.f_p)}"
+        )
+    return lines + s.notes
+
+
+def as_text(*parts: Any, width: int = 110) -> str:
+    console = Console(file=io.StringIO(), width=width, color_system=None, force_jupyter=False)
+    with console.capture() as captured:
+        console.print(*parts, sep="\n")
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+
+
+def summary_text(statistics: Statistics) -> str:
+    return as_text(coefficient_grid(statistics).for_terminal(), Text("\n" + "\n".join(fit_lines(statistics))))
