@@ -34,7 +34,13 @@ def descent():
         return all(np.mean((model.predict(X) - y) ** 2) / 2 < 1.001 * optimum for model in models)
 
     peer = partial(SGDRegressor(max_iter=1, tol=None, average=True, penalty=None, random_state=0).fit, X, y)
-    compare("stochastic descent to 0.1%, 2M × 20", partial(LinearRegression(solver="sgd").fit, X, y), {"SGDRegressor": peer}, 4, both_close)
+    compare(
+        "stochastic descent to 0.1%, 2M × 20",
+        partial(LinearRegression(solver="sgd").fit, X, y),
+        {"SGDRegressor": peer},
+        4,
+        both_close,
+    )
 
 
 def _pipeline(regressor, degree=1):
@@ -48,16 +54,29 @@ def choosing():
         name: lambda make=make: model_selection.learning_curve(_pipeline(make(), 3), X, y, **options)[2]
         for name, make in peers.ESTIMATORS.items()
     }
-    compare("learning curve, 100k × 8, degree 3", lambda: fitline.learning_curve(PolynomialRegression(3), X, y, **options)[2], curves, 8)
+    compare(
+        "learning curve, 100k × 8, degree 3",
+        lambda: fitline.learning_curve(PolynomialRegression(3), X, y, **options)[2],
+        curves,
+        8,
+    )
 
-    folds, degrees, alphas = model_selection.KFold(5, shuffle=True, random_state=0), [1, 2, 3, 4], np.geomspace(1e-3, 1e5, 20)
+    folds, degrees, alphas = (
+        model_selection.KFold(5, shuffle=True, random_state=0),
+        [1, 2, 3, 4],
+        np.geomspace(1e-3, 1e5, 20),
+    )
 
     def ours(alphas):
         model = PolynomialRegressionCV(degrees, alphas, cv=folds, normalize=False).fit(X, y)
         return model.cv_results_["mean_test_score"].max()
 
     def grid(make, **more):
-        return model_selection.GridSearchCV(_pipeline(make()), {"terms__degree": degrees, **more}, cv=folds).fit(X, y).best_score_
+        return (
+            model_selection.GridSearchCV(_pipeline(make()), {"terms__degree": degrees, **more}, cv=folds)
+            .fit(X, y)
+            .best_score_
+        )
 
     searches = {name: partial(grid, make) for name, make in peers.ESTIMATORS.items()}
     compare("degrees 1 to 4, 5 folds, 100k × 8", partial(ours, [0]), searches, 12, rtol=1e-4)
@@ -79,7 +98,12 @@ def trust():
 
     compare("fit and summary, 1M × 20", summary, {"statsmodels": their_summary}, 25)
     model, result = LinearRegression().fit(X, y), sm.OLS(y, design).fit()
-    compare("intervals for 1M rows", partial(model.predict_interval, X), {"statsmodels": lambda: result.get_prediction(design).conf_int(obs=True).T}, 3)
+    compare(
+        "intervals for 1M rows",
+        partial(model.predict_interval, X),
+        {"statsmodels": lambda: result.get_prediction(design).conf_int(obs=True).T},
+        3,
+    )
     compare(
         "fit, leverage and Cook's distance, 1M × 20",
         lambda: LinearRegression().fit(X, y).influence(X, y).cooks_distance,

@@ -1,4 +1,4 @@
-"""What a user would write in place of `fitline fit`. Usage: peer_script.py JOB FILE TARGET [DEGREE]. Prints an R²."""
+"""What a user would write in place of `fitline fit`. Usage: peer_script.py JOB ARGUMENT..."""
 
 import sys
 
@@ -11,7 +11,12 @@ def prepared(path, target):
     numeric = frame.select_dtypes("number")
     dummies = pd.get_dummies(frame.drop(columns=numeric.columns), drop_first=True)
     gaps = numeric.isna().loc[:, lambda flags: flags.any()]
-    return pd.concat([numeric.fillna(numeric.median()), dummies, gaps.add_suffix(" missing")], axis=1), y, numeric.shape[1], dummies.shape[1]
+    return (
+        pd.concat([numeric.fillna(numeric.median()), dummies, gaps.add_suffix(" missing")], axis=1),
+        y,
+        numeric.shape[1],
+        dummies.shape[1],
+    )
 
 
 def line(path, target):
@@ -34,15 +39,38 @@ def search(path, target, highest):
     X, y, k, dummies = prepared(path, target)
 
     def expand(x, degree):
-        powers, lower = (PolynomialFeatures(d, order="F").fit_transform(x[:, :k]) for d in (degree, degree - 1))
-        return np.hstack([powers[:, 1:], *(lower * x[:, [k + j]] for j in range(dummies)), x[:, k + dummies :]])
+        powers, lower = (
+            PolynomialFeatures(d, order="F").fit_transform(x[:, :k]) for d in (degree, degree - 1)
+        )
+        return np.hstack(
+            [powers[:, 1:], *(lower * x[:, [k + j]] for j in range(dummies)), x[:, k + dummies :]]
+        )
 
     grid = {
         "functiontransformer__kw_args": [{"degree": degree} for degree in range(1, int(highest) + 1)],
         "ridge__alpha": len(y) * np.r_[0, 10.0 ** np.arange(-8, 2, 0.5)],
     }
     pipeline = make_pipeline(MinMaxScaler((-1, 1)), FunctionTransformer(expand), Ridge())
-    return GridSearchCV(pipeline, grid, cv=KFold(5, shuffle=True, random_state=0)).fit(X.to_numpy(float), y).best_score_
+    return (
+        GridSearchCV(pipeline, grid, cv=KFold(5, shuffle=True, random_state=0))
+        .fit(X.to_numpy(float), y)
+        .best_score_
+    )
+
+
+def use(verb, path, target):
+    """Read a table and apply a model, whose few training rows stand in for loading one."""
+    import pandas as pd
+    from sklearn.linear_model import LinearRegression
+
+    frame = pd.read_csv(path)
+    X, y = frame.drop(columns=target), frame[target]
+    model = LinearRegression().fit(X[:50], y[:50])
+    return (
+        model.score(X, y)
+        if verb == "score"
+        else frame.assign(prediction=model.predict(X)).to_csv(index=False)
+    )
 
 
 def big(reader, path, target):
@@ -70,4 +98,4 @@ def big(reader, path, target):
 
 
 if __name__ == "__main__":
-    print({"line": line, "search": search, "big": big}[sys.argv[1]](*sys.argv[2:]))
+    print({"line": line, "search": search, "use": use, "big": big}[sys.argv[1]](*sys.argv[2:]))

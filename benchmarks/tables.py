@@ -38,7 +38,14 @@ def quality():
             scores.append(model.score(frame[test]))
             degrees.append(model.degree)
         goal, mean = reference - 0.02, np.mean(scores)
-        report(f"test R², {name}", duration((time.perf_counter() - start) / 3), f"{mean:.3f}", f"≥ {goal:.3f}", mean >= goal, f"degrees {degrees}")
+        report(
+            f"test R², {name}",
+            duration((time.perf_counter() - start) / 3),
+            f"{mean:.3f}",
+            f"≥ {goal:.3f}",
+            mean >= goal,
+            f"degrees {degrees}",
+        )
 
 
 def command(path, target, key, *flags):
@@ -51,10 +58,27 @@ def script(job, *arguments):
 
 def commands():
     imports = partial(run, sys.executable, "-c", "import pandas, sklearn.linear_model")
-    compare("fitline --help", partial(run, *FITLINE, "--help"), {"importing pandas and scikit-learn": imports}, 4, lambda text, _: "predict" in text)
+    compare(
+        "fitline --help",
+        partial(run, *FITLINE, "--help"),
+        {"importing pandas and scikit-learn": imports},
+        4,
+        lambda text, _: "predict" in text,
+    )
     for name in "insurance.csv", "california_housing.csv":
         case = DATA / name, TABLES[name][0]
-        compare(f"fit --degree 1, {name}", partial(command, *case, "train_r2", "--degree", 1), {"pandas script": partial(script, "line", *case)}, 1)
+        compare(
+            f"fit --degree 1, {name}",
+            partial(command, *case, "train_r2", "--degree", 1),
+            {"pandas script": partial(script, "line", *case)},
+            1,
+        )
     highest = len(command(*case, "scores_by_degree"))
     search = {"GridSearchCV": partial(script, "search", *case, highest)}
-    compare(f"automatic fit, California, degrees 1 to {highest}", partial(command, *case, "cv_r2"), search, 10, rtol=0.05)
+    compare(
+        f"automatic fit, California, degrees 1 to {highest}",
+        partial(command, *case, "cv_r2"),
+        search,
+        10,
+        rtol=0.05,
+    )

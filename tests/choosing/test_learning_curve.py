@@ -43,14 +43,18 @@ def table(rng):
 def test_scores_equal_scikit_learns(table, model, cv, scoring):
     options = {"cv": cv, "scoring": scoring, "train_sizes": [0.3, 0.6, 1.0], "shuffle": False}
     options |= {"groups": np.arange(400) % 7} if isinstance(cv, ms.GroupKFold) else {}
-    for ours, theirs in zip(*(f(MODELS[model], *table, **options) for f in (learning_curve, ms.learning_curve)), strict=True):
+    for ours, theirs in zip(
+        *(f(MODELS[model], *table, **options) for f in (learning_curve, ms.learning_curve)), strict=True
+    ):
         assert_allclose(ours, theirs, rtol=1e-8)
 
 
 def test_weights_count_in_fit_and_score(table, rng):
     (X, y), w = table, rng.integers(0, 4, 400)
     train, test = np.arange(0, 400, 2), np.arange(1, 400, 2)
-    curve = learning_curve(PolynomialRegression(), X, y, cv=[(train, test)], train_sizes=[200], sample_weight=w, scoring="mse")
+    curve = learning_curve(
+        PolynomialRegression(), X, y, cv=[(train, test)], train_sizes=[200], sample_weight=w, scoring="mse"
+    )
     model = PolynomialRegression().fit(X[train], y[train], w[train])
     assert curve.test_scores[0, 0] == pytest.approx(2 * model.cost(X[test], y[test], w[test]))
 
@@ -67,7 +71,9 @@ def test_sorted_rows_do_no_harm(rng):
 @pytest.mark.parametrize("n", [2, 7, 1000])
 def test_the_shuffle_is_a_permutation_whatever_the_chunks(n):
     rows = Rows(np.zeros((n, 1)))
-    assert_array_equal(np.sort(np.concatenate([Shuffled(n, 3, i, i + 1)(rows) for i in range(n)])), np.arange(n))
+    assert_array_equal(
+        np.sort(np.concatenate([Shuffled(n, 3, i, i + 1)(rows) for i in range(n)])), np.arange(n)
+    )
     half = Shuffled(n, 3, n - 1, n - 1 + n // 2)
     assert_array_equal(np.concatenate([half(part) + part.offset for part in rows.parts(3)]), half(rows))
 

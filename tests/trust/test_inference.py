@@ -16,7 +16,9 @@ def test_nist_errors_have_10_digits(data, name):
     summary = PolynomialRegression(**problem.options).fit(problem.X, problem.y).summary()
     slack = 0 if problem.residual_std else 1e-9
     assert_allclose(summary.std_error, problem.std_error, rtol=1e-10, atol=slack)
-    assert_allclose([summary.residual_std, summary.r2], [problem.residual_std, problem.r2], rtol=1e-10, atol=slack)
+    assert_allclose(
+        [summary.residual_std, summary.r2], [problem.residual_std, problem.r2], rtol=1e-10, atol=slack
+    )
 
 
 @pytest.mark.parametrize("extra", [0, 5])
@@ -32,17 +34,35 @@ def test_textbook_case_with_rows_of_weight_0(extra):
 @pytest.mark.parametrize("intercept", [True, False])
 def test_everything_equals_statsmodels(rng, n, intercept):
     X, w = rng.normal(2, 1, (n, 2)), rng.uniform(0.5, 2, n) * 1e-11
-    y, design = X[:, 0] ** 2 + X[:, 1] * rng.normal(size=n), PolynomialFeatures(2, include_bias=intercept).fit_transform(X)
+    y, design = (
+        X[:, 0] ** 2 + X[:, 1] * rng.normal(size=n),
+        PolynomialFeatures(2, include_bias=intercept).fit_transform(X),
+    )
     model, theirs = PolynomialRegression(fit_intercept=intercept).fit(X, y, w), sm.WLS(y, design, w).fit()
     s = model.summary(level=0.9)
-    assert_allclose([s.coef, s.std_error, s.t, s.p], [theirs.params, theirs.bse, theirs.tvalues, theirs.pvalues], rtol=1e-7)
+    assert_allclose(
+        [s.coef, s.std_error, s.t, s.p],
+        [theirs.params, theirs.bse, theirs.tvalues, theirs.pvalues],
+        rtol=1e-7,
+    )
     assert_allclose([s.lower, s.upper], theirs.conf_int(0.1).T, rtol=1e-8)
     # R counts the noise variance as a parameter, and statsmodels does not.
-    expected = theirs.rsquared, theirs.rsquared_adj, theirs.fvalue, theirs.f_pvalue, theirs.aic + 2, theirs.bic + np.log(n)
+    expected = (
+        theirs.rsquared,
+        theirs.rsquared_adj,
+        theirs.fvalue,
+        theirs.f_pvalue,
+        theirs.aic + 2,
+        theirs.bic + np.log(n),
+    )
     assert_allclose([s.r2, s.adj_r2, s.f, s.f_p, s.aic, s.bic], expected, rtol=1e-9)
     predicted = theirs.get_prediction(design[:9], weights=w[:9])
     for kind in "prediction", "mean":
-        assert_allclose(model.predict_interval(X[:9], 0.8, kind, w[:9]), predicted.conf_int(kind == "prediction", 0.2).T, rtol=1e-9)
+        assert_allclose(
+            model.predict_interval(X[:9], 0.8, kind, w[:9]),
+            predicted.conf_int(kind == "prediction", 0.2).T,
+            rtol=1e-9,
+        )
     effects, whitened = model.influence(X, y, w), sm.OLS(y * w**0.5, design * w[:, None] ** 0.5).fit()
     assert_allclose(effects.leverage, whitened.get_influence().hat_matrix_diag, rtol=1e-8)
     assert_allclose(effects.cooks_distance, whitened.get_influence().cooks_distance[0], rtol=1e-6)
@@ -53,7 +73,10 @@ def test_everything_equals_statsmodels(rng, n, intercept):
 
 def test_variance_inflation(boston):
     design = sm.add_constant(boston[0])
-    assert_allclose(LinearRegression().fit(*boston).summary().vif[1:], [variance_inflation_factor(design, j) for j in range(1, 14)])
+    assert_allclose(
+        LinearRegression().fit(*boston).summary().vif[1:],
+        [variance_inflation_factor(design, j) for j in range(1, 14)],
+    )
 
 
 @pytest.mark.parametrize("alpha", [0, 4])

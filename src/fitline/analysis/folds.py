@@ -61,9 +61,9 @@ class Folds:
             (np.concatenate([pieces[j] for j in parts]), pieces[i]) for i, parts in enumerate(self.training)
         ]
 
-    def digests(self, source: Source, terms: Terms) -> list[tuple[int, Digest, Digest]]:
+    def digests(self, source: Source, terms: Terms, rough: bool) -> list[tuple[int, Digest, Digest]]:
         """(split, training digest, held-out digest) for each split with weight on both sides."""
-        pieces = digest_pieces(source, self.pieces, terms)
+        pieces = digest_pieces(source, self.pieces, terms, rough)
         merged: dict[tuple[int, ...], Digest | None] = {
             (): None,
             **{(j,): piece for j, piece in enumerate(pieces)},
@@ -96,13 +96,15 @@ def fold_bounds(n: int, k: int) -> list[tuple[int, int]]:
     return list(pairwise(n * i // k for i in range(k + 1)))
 
 
-def digest_pieces(source: Source, pieces: Sequence[Selection], terms: Terms) -> list[Digest | None]:
+def digest_pieces(
+    source: Source, pieces: Sequence[Selection], terms: Terms, rough: bool
+) -> list[Digest | None]:
     refuse_oversize(terms)
-    return source.reduce(partial(_digest_each, pieces, terms), _merge_each)
+    return source.reduce(partial(_digest_each, pieces, terms, rough), _merge_each)
 
 
-def _digest_each(pieces: Sequence[Selection], terms: Terms, rows: Rows) -> list[Digest | None]:
-    return list(spread(lambda piece: digest_rows(rows.take(piece(rows)), terms), pieces))
+def _digest_each(pieces: Sequence[Selection], terms: Terms, rough: bool, rows: Rows) -> list[Digest | None]:
+    return list(spread(lambda piece: digest_rows(rows.take(piece(rows)), terms, rough=rough), pieces))
 
 
 def _merge_each(first: list[Digest | None], second: list[Digest | None]) -> list[Digest | None]:

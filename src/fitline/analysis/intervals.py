@@ -14,6 +14,16 @@ from fitline.core.types import Array
 from fitline.errors import InputError
 
 
+def _noise_freedom(model: Model, freedom: float) -> float:
+    """Satterthwaite's degrees of freedom for the noise estimate. A penalty leaves more than rows - trace(H)."""
+    system = model.system
+    if not system.objective.alpha:
+        return freedom
+    seen = system.digest.factor[:, : system.digest.terms.size] @ system.root
+    squared_trace = 2 * freedom - system.digest.rows + ((seen.T @ seen) ** 2).sum()  # of I - H
+    return float(np.clip(freedom**2 / max(squared_trace, 1e-300), 1, system.digest.rows))
+
+
 class Intervals:
     """Classical for least squares, Bayesian under a penalty, and from held-out errors where the model has them."""
 
@@ -25,7 +35,9 @@ class Intervals:
         system, freedom = model.system, residual_freedom(model)
         self._size = np.full(len(model.squared_errors), np.inf)
         if freedom > 0:
-            self._size = stdtrit(freedom, (1 + level) / 2) * np.sqrt(model.squared_errors / freedom)
+            self._size = stdtrit(_noise_freedom(model, freedom), (1 + level) / 2) * np.sqrt(
+                model.squared_errors / freedom
+            )
         self._least_leverage = 0.0
         if system.objective.alpha and system.digest.rows < len(system.free) and freedom > 0:
             # Fresh rows reach into directions that so few rows leave open; this is their mean leverage.

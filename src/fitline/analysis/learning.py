@@ -73,11 +73,13 @@ def listed_slices(splits: list[tuple[Array, Array]], train_sizes: Any) -> tuple[
     )
 
 
-def learn(recipe: Recipe, source: Source, sizes: Array, splits: Iterable[Slices], scoring: str) -> Scores:
+def learn(
+    recipe: Recipe, source: Source, sizes: Array, splits: Iterable[Slices], scoring: str, rough: bool = False
+) -> Scores:
     scores = []
     with blas_for(recipe.terms.size):
         for slices in splits:
-            *parts, test = digest_pieces(source, slices, recipe.terms)
+            *parts, test = digest_pieces(source, slices, recipe.terms, rough)
             scores.append([_score(recipe, train, test, scoring) for train in accumulate(parts, merge)])
     train_scores, test_scores = np.transpose(scores)
     return Scores(sizes, train_scores, test_scores, scoring, recipe.terms.degree)

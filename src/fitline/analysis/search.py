@@ -25,8 +25,7 @@ MAX_TERMS = 2000
 HIGHEST_DEGREE = 10
 PENALTIES = np.r_[0, 10.0 ** np.arange(-8, 2, 0.5)]  # times the weight sum
 _LOOK_AHEAD = 3  # degrees past the best, since a curve such as a sine gains only every few degrees
-_CHEAP_TERMS = 300  # up to here every degree is tried
-_MOST_UNPENALISED = 600  # terms; above this the smallest penalty stands in for none, far more cheaply
+SMALL_TERMS = 300
 READABLE_TERMS = 15
 
 
@@ -83,7 +82,7 @@ class Search:
         )
         self.trials: list[Trial] = []
         self.splits: list[tuple[int, Digest, Digest]] = []
-        self._chose_penalties = False
+        self._chose_penalties = self._rough = False
 
     def explore(
         self, degrees: Sequence[int] | None, alphas: Sequence[float] | None, max_terms: int = MAX_TERMS
@@ -91,27 +90,31 @@ class Search:
         """Try the given degrees, or rising ones until the score has stopped improving or the budget is spent."""
         self._chose_penalties = alphas is None
         terms = self.recipe.terms
-        wanted = degrees or _degrees_within(terms, min(max_terms, _CHEAP_TERMS))
-        while wanted:
-            self.prepare(max(wanted))
+        left = list(degrees or _degrees_within(terms, max_terms))
+        # Small models come first, from exact digests. Large ones are digested only if they still look promising.
+        wanted = [d for d in left if not self._is_large(d)] if alphas is None or degrees is None else left
+        while wanted := wanted or [d for d in left if degrees or d <= self._best().degree + _LOOK_AHEAD]:
+            self.prepare(max(wanted), rough=alphas is None and self._is_large(max(wanted)))
             for degree in wanted:
                 self.trials += self.attempt(degree, alphas)
-            tried, best = max(wanted), min(self.trials, key=lambda trial: trial.error).degree
-            wanted = (
-                []
-                if degrees
-                else [d for d in _degrees_within(terms, max_terms) if tried < d <= best + _LOOK_AHEAD]
-            )
+            left, wanted = left[len(wanted) :], []
 
-    def prepare(self, degree: int) -> None:
+    def _is_large(self, degree: int) -> bool:
+        return degree > 1 and self.recipe.terms.at_degree(degree).size > SMALL_TERMS
+
+    def _best(self) -> Trial:
+        return min(self.trials, key=lambda trial: trial.error)
+
+    def prepare(self, degree: int, rough: bool = False) -> None:
         """Digest the folds for every degree up to this one."""
-        if self.splits and self.splits[0][1].terms.degree >= degree:
+        if self.splits and self.splits[0][1].terms.degree >= degree and (rough or not self._rough):
             return
+        self._rough = rough
         terms = self.recipe.terms.at_degree(degree)
         self._progress(f"Cross-validating up to degree {degree}", None)
         self.splits = []  # free the old digests first
         with blas_for(terms.size):
-            self.splits = self.folds.digests(self.source, terms)
+            self.splits = self.folds.digests(self.source, terms, rough)
         if self._ranges:
             self.splits = [
                 (i, replace(train, ranges=train.ranges.merge(self._ranges)), test)
@@ -125,9 +128,10 @@ class Search:
 
     def attempt(self, degree: int, alphas: Sequence[float] | None) -> list[Trial]:
         """Score one degree. The default penalties scale with each split's own training weight."""
-        self.prepare(degree)
+        rough = alphas is None and self._is_large(degree)
+        self.prepare(degree, rough)
         size = self.recipe.terms.at_degree(degree).size
-        shares = PENALTIES[int(size > _MOST_UNPENALISED and degree > 1) :]
+        shares = PENALTIES[int(rough) :]  # in a large model the smallest penalty stands in for none
 
         def score(split: tuple[int, Digest, Digest]) -> tuple[Array, Array, Basis, Array]:
             train, test = split[1].at_degree(degree), split[2]
@@ -171,7 +175,7 @@ class Search:
     def choose(self) -> Trial:
         """The lowest degree within one standard error of the best, with its best penalty."""
         candidates = self.best_by_degree()
-        best = min(candidates, key=lambda trial: trial.error)
+        best = self._best()
         margin = standard_error(best.errors) + 1e-18  # exact fits differ only by rounding
         chosen = next(t for t in candidates if t.error <= best.error + margin and not best.outclasses(t))
         if self._chose_penalties and (

@@ -58,7 +58,9 @@ def judge(search: Search, own: Trial, locate: Callable[[Cell], str]) -> Verdict:
     gain = own.error - rival.error
     # Held-out error exceeds the noise by as much as training error falls below it, and that excess goes as 1 / rows.
     doubling = min(max(gap, 0) / 4, own.error)
-    scores = f"Across the folds, R² is {_r2(own.train_r2)} on training rows and {_r2(own.r2)} on held-out rows"
+    scores = (
+        f"Across the folds, R² is {_r2(own.train_r2)} on training rows and {_r2(own.r2)} on held-out rows"
+    )
     safer = f"degree {best.degree}{' with a ridge penalty' if best.alpha else ''} scores {_r2(best.r2)}"
     helps = best.error < own.error - 0.01
     if not best.error < search.error_of_mean * np.exp(-_CHANCE / search.rows):

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from fitline.core.caching import cached_property
+from fitline.core.matrices import thin_matrix
 from fitline.core.terms import Terms
 from fitline.core.types import Array
 
@@ -157,7 +157,7 @@ class Basis:
         return shares
 
     def change_to(self, other: Basis) -> Any:
-        """The sparse upper triangle M with `terms = other's terms @ M`, so that `other's θ = M @ θ`."""
+        """The upper triangle M with `terms = other's terms @ M`, so that `other's θ = M @ θ`."""
         return term_matrix(self.terms, self.expansions(other))
 
     def convert(self, theta: Array, other: Basis) -> Array:
@@ -171,5 +171,4 @@ class Basis:
 def term_matrix(terms: Terms, shares: Array) -> Any:
     """What replacing each column's polynomials by the combinations in `shares` does to whole terms."""
     divisor, term, cells = terms.table.divisors
-    starts = np.searchsorted(divisor, np.arange(terms.size + 1))
-    return scipy.sparse.csr_array((shares.ravel()[cells].prod(axis=1), term, starts), shape=(terms.size,) * 2)
+    return thin_matrix(shares.ravel()[cells].prod(axis=1), divisor, term, (terms.size, terms.size))

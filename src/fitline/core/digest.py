@@ -152,11 +152,6 @@ def refuse_oversize(terms: Terms, targets: int = 1) -> None:
         )
 
 
-def digest(source: Source, terms: Terms, with_region: bool = False) -> Digest:
-    """The digest of all rows of a source, of which at least one must have weight."""
-    return require_rows(source.reduce(partial(digest_rows, terms=terms, with_region=with_region), merge))
-
-
 def require_rows(found: _Known | None) -> _Known:
     if found is None:
         raise InputError("There is nothing to fit: no rows are given, or every sample weight is zero.")
@@ -164,7 +159,7 @@ def require_rows(found: _Known | None) -> _Known:
 
 
 @serial_blas
-def digest_rows(rows: Rows, terms: Terms, with_region: bool = False) -> Digest | None:
+def digest_rows(rows: Rows, terms: Terms, with_region: bool = False, rough: bool = False) -> Digest | None:
     """The digest of rows in memory, or None if none has weight."""
     refuse_oversize(terms, rows.targets.shape[1])
     with np.errstate(all="ignore"):  # whatever goes wrong shows in the factor
@@ -173,11 +168,11 @@ def digest_rows(rows: Rows, terms: Terms, with_region: bool = False) -> Digest |
             return None
         points, design = suited_design(rows, sample, terms)
         pilot = _pilot_region(design, points) if with_region else None
-        factor, totals = factorize(design, pilot.metric if pilot else None)
+        factor, totals = factorize(design, pilot.metric if pilot else None, rough)
         sampled = len(sample) < totals.rows and not stays_sparse(rows, terms.degree)
         if sampled and _missed_the_extremes(design.basis, totals.ranges):
             design, pilot = suited_design(rows, sample, terms, totals.ranges)[1], None
-            factor, totals = factorize(design)
+            factor, totals = factorize(design, None, rough)
     if not np.isfinite(factor).all():
         rows.refuse_bad_values()
         raise InputError(

@@ -70,8 +70,9 @@ def gradient(
             _put(line, (high * scaling[j, 1], low * scaling[j, 1]))  # exact: scales are powers of two
         for t in range(len(recipe)):
             line, column, parent = at + (1 + k + t) * PAIR, at + recipe[t, 0] * PAIR, at + recipe[t, 1] * PAIR
-            high, low = _add(load(column), load(column + LINE), strip_of(-factors[t, 0]), zero)
-            high, low = _add(high, zero, low, zero)
+            high, low = load(column), load(column + LINE)
+            if factors[t, 0] != 0.0:
+                high, low = _add(high, low, strip_of(-factors[t, 0]), zero)
             _put(line, _multiply(load(parent), load(parent + LINE), high, low))
             if factors[t, 1] != 0.0:
                 _add_product(line, at + recipe[t, 2] * PAIR, strip_of(-factors[t, 1]), zero)

@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 
 from fitline.core.basis import term_matrix
 from fitline.core.passes import Design, Totals, stays_sparse
-from fitline.core.types import Array
+from fitline.core.types import EPS, Array
 
 INFLATION_LIMIT = 1e5  # of a term's variance; a Gram matrix keeps 11 digits up to here
 RESIDUAL_LIMIT = 1e-6  # of a target's variance, below which a Gram matrix blurs its residual
@@ -20,11 +20,16 @@ _NEGLIGIBLE = 1e-8  # a remainder this small beside its column is resolved to th
 _ROUNDS = 3
 
 
-def factorize(design: Design, metric: Array | None = None) -> tuple[Array, Totals]:
-    """R with `R.T @ R = Z.T @ Z`, upper triangular and with no more rows than it needs."""
+def factorize(design: Design, metric: Array | None = None, rough: bool = False) -> tuple[Array, Totals]:
+    """R with `R.T @ R = Z.T @ Z`, upper triangular and with no more rows than it needs.
+
+    A `rough` R has only the accuracy of a Gram matrix, which is enough to score penalised fits.
+    """
     n, lines = len(design.rows), design.lines
     small = n * lines**2 < 2e6
-    if n < 2 * lines and (small or not stays_sparse(design.rows, design.basis.terms.degree)):
+    if n < (1 if rough else 2) * lines and (
+        small or not stays_sparse(design.rows, design.basis.terms.degree)
+    ):
         return _householder(design)
     totals = design.products(metric=metric)
     gram, terms = totals.products, design.basis.terms
@@ -33,7 +38,11 @@ def factorize(design: Design, metric: Array | None = None) -> tuple[Array, Total
     informative = totals.ranges.informative(terms)
     kept = np.concatenate([informative, np.arange(terms.size, lines)])
     gram = gram if len(kept) == lines else gram[np.ix_(kept, kept)]
-    factor = _cholesky(gram, len(informative), strictness=1e3 if small else 1)
+    factor = (
+        _shifted_cholesky(gram)
+        if rough
+        else _cholesky(gram, len(informative), strictness=1e3 if small else 1)
+    )
     if factor is None and not small:
         factor = _by_remainders(design, gram, kept)
     if factor is None:
@@ -85,6 +94,12 @@ def _cholesky(gram: Array, terms: int, strictness: float) -> Array | None:
         if (np.vecdot(inverse, inverse) * variances[:terms]).max() < INFLATION_LIMIT / strictness
         else None
     )
+
+
+def _shifted_cholesky(gram: Array) -> Array | None:
+    """The diagonal is raised by more than rounding can have lowered it."""
+    factor, failed = lapack.dpotrf(gram.T + np.diag(gram.diagonal() * (len(gram) * EPS) + 1e-300))
+    return None if failed else factor
 
 
 def _by_remainders(design: Design, gram: Array, kept: Array) -> Array | None:

@@ -6,7 +6,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from fitline.core import double_double, kernels, tiles
 from fitline.core.basis import Basis
 from fitline.core.caching import cached_property
 from fitline.core.kernels import LINE, Mix
+from fitline.core.matrices import dense
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows
 from fitline.core.simd import STRIP
@@ -24,6 +25,8 @@ from fitline.core.types import Array
 
 _STRIPS = 4  # in a block: enough to spread a tile's overhead, few enough to stay in the cache
 _MOST_TILED = 300  # lines; beyond this BLAS multiplies blocks faster than the tile kernel
+_MOST_MIXED = 8  # likewise
+_MOST_MOMENTS = 2500  # lines; the plan of a larger Gram matrix would take too much memory
 _UNSCALED = np.array([[0.0, 1.0]])
 _NO_TILES = np.zeros((0, 7), np.intp)
 _NO_MIX: Mix = np.zeros(1, np.intp), np.zeros(0, np.intp), np.zeros(0)
@@ -53,7 +56,7 @@ def addresses(*arrays: Any) -> Array:
 
 
 def _features(chunk: Rows) -> list[Array]:
-    return chunk.x if isinstance(chunk.x, list) else [chunk.x.toarray() if chunk.is_sparse else chunk.x]
+    return chunk.x if isinstance(chunk.x, list) else [dense(chunk.x)]
 
 
 def stays_sparse(rows: Rows, degree: int) -> bool:
@@ -162,30 +165,35 @@ class Design:
             spans = self.rows.spans(cells=self.rows.stored_width + lines - self.lines + 2)
             return reduce(Totals.merge, (self._sparse_products(span, mix) for span in spans))
         complete = terms.degree > 1 and not terms.interaction_only and not terms.roles
-        plan = None
-        if mix is None and complete and self.basis.is_powers and lines <= min(2500, len(self.rows)):
+        measure = _NO_MIX if metric is None else as_mix(metric)
+        if mix is None and complete and self.basis.is_powers and lines <= min(_MOST_MOMENTS, len(self.rows)):
             plan = tiles.moments(terms, self.target.terms.n_columns)
-        elif lines <= _MOST_TILED or lines - first < 8:
+        elif lines <= _MOST_TILED and (mix is None or mix.shape[1] <= _MOST_MIXED):
             plan = tiles.products(first, lines)
-        mixes = tuple(_NO_MIX if matrix is None else as_mix(matrix) for matrix in (metric, mix))
-
-        def work(span: slice) -> Totals:
-            if plan is not None:
-                return self._scan(span, lines, plan.tiles, *mixes)[0]
-            totals, block = self._scan(span, lines, None, *mixes)
-            return totals._replace(products=block @ block[first:].T)
-
-        if plan is None:
-            spans = self.rows.spans(lines * (lines - first) / 2, min(lines, 1024))
+        else:
+            work, spans = (
+                partial(self._blas_products, measure, mix),
+                self._block_spans(lines * (lines - first)),
+            )
             return reduce(Totals.merge, spread(work, spans, most=max(2, 2**27 // lines**2)))
-        totals = reduce(Totals.merge, spread(work, self.rows.spans(12 * len(plan.tiles))))
+        mixed, spans = _NO_MIX if mix is None else as_mix(mix), self.rows.spans(12 * len(plan.tiles))
+        totals = reduce(
+            Totals.merge, spread(lambda span: self._scan(span, lines, plan.tiles, measure, mixed)[0], spans)
+        )
         return totals._replace(products=totals.products[plan.places])
 
     def blocks(self) -> Iterator[tuple[Totals, Array]]:
         """Z itself, a few thousand rows at a time."""
-        for span in self.rows.spans(0, min(self.lines, 1024)):
+        for span in self._block_spans(0):
             totals, block = self._scan(span, self.lines, None, _NO_MIX, _NO_MIX)
             yield totals, block.T
+
+    def _block_spans(self, cost: float) -> list[slice]:
+        return self.rows.spans(cost, min(8 * self.lines, 1024))
+
+    def _blas_products(self, metric: Mix, mix: Array | None, span: slice) -> Totals:
+        totals, block = self._scan(span, self.lines, None, metric, _NO_MIX)
+        return totals._replace(products=block @ block.T if mix is None else _mixed_products(block.T, mix))
 
     def _scan(
         self, span: slice, lines: int, plan: Array | None, metric: Mix, mix: Mix
@@ -223,14 +231,15 @@ class Design:
         z = scipy.sparse.hstack([sparse_terms(chunk, self.basis), y], format="csr")
         weights = chunk.selected_weights().astype(np.float64) / self.unit
         z.data *= np.repeat(np.sqrt(weights), np.diff(z.indptr))
-        if mix is None:
-            products = (z.T @ z).toarray()
-        else:
-            mixed = z @ mix
-            products = np.vstack([z.T @ mixed, mixed.T @ mixed])
+        products = (z.T @ z).toarray() if mix is None else _mixed_products(z, mix)
         return Totals(
             products, len(chunk), np.log(weights).sum(), sparse_ranges(chunk.x, self._precision), 0.0
         )
+
+
+def _mixed_products(z: Any, mix: Array) -> Array:
+    mixed = z @ mix
+    return np.vstack([z.T @ mixed, mixed.T @ mixed])
 
 
 def sparse_ranges(x: Any, precision: Array) -> Ranges:

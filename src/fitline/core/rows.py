@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from fitline.core.caching import cached_property
+from fitline.core.matrices import dense
 from fitline.core.threads import spread
 from fitline.core.types import EPS, Array
 from fitline.errors import InputError

@@ -84,7 +84,9 @@ def term_by_term(
     # The textbook's step also moves the coefficient of a column that a young stream has not yet seen vary.
     textbook = problem.streaming and not (standardise or objective.normalize)
     kept = np.arange(terms.size) if textbook else objective.kept(terms, problem.ranges)
-    mix = objective.embedding(basis, factors, kept, moments["mean"] if centred else None)
+    mix = scipy.sparse.csc_array(
+        objective.embedding(basis, factors, kept, moments["mean"] if centred else None)
+    )
     penalty = np.full(mix.shape[1], objective.alpha / problem.weight)
     penalty[: int(objective.fit_intercept)] = 0
     if standardise:

@@ -11,6 +11,7 @@ import numpy as np
 
 from fitline.core.basis import Basis
 from fitline.core.checks import amount, whole_number
+from fitline.core.matrices import dense
 from fitline.core.polynomial import Polynomial
 from fitline.core.types import Array
 from fitline.errors import InputError
@@ -92,7 +93,7 @@ class GradientDescent(Solver):
         to_digest, rows = units.change_to(digest.basis), digest.factor / digest.factor[0, 0]
         means = rows[0, :size] @ to_digest if objective.normalize else None
         embedding = objective.embedding(units, factors, system.kept, means)
-        lift = (to_digest @ embedding).toarray()
+        lift = dense(to_digest @ embedding)
         ridge = (
             np.eye(lift.shape[1])[int(objective.fit_intercept) :] * (objective.alpha / digest.weight) ** 0.5
         )

@@ -63,6 +63,9 @@ def _refine(
     """θ as high and low parts, and if there is no penalty, each target's sum of squared errors."""
     low, last_fall = np.zeros(theta.shape), np.inf
     scale = system.digest.weight * (1 + (theta**2).sum())
+    aim = (
+        1e-26 if system.digest.rows * theta.size <= _ALWAYS_REFINED else 1e-19
+    )  # with digits to spare for raw powers
     contraction = min(EPS * inflation * len(theta), 1e-3)
     for _ in range(_MOST_STEPS):
         work = partial(exact_gradient, basis=system.digest.basis, target=system.target, high=theta, low=low)
@@ -74,6 +77,6 @@ def _refine(
         theta, low = add(theta, 0.0, step + low, 0.0)
         last_fall, squares = fall.sum(), np.maximum(squares - fall, 0)
         # A penalty's gradient is known only to float64, so there a second step gains nothing.
-        if system.objective.alpha or last_fall * contraction**2 <= 1e-52 * scale:
+        if system.objective.alpha or last_fall * contraction**2 <= aim**2 * scale:
             break
     return theta, low, None if system.objective.alpha else squares * system.target.scale**2

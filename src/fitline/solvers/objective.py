@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from fitline.core.basis import Basis
+from fitline.core.matrices import thin_matrix
 from fitline.core.ranges import Ranges
 from fitline.core.terms import Terms
 from fitline.core.types import Array
@@ -31,7 +31,7 @@ class Objective:
         return Basis.powers(terms), np.ones(terms.size)
 
     def embedding(self, basis: Basis, factors: Array, kept: Array, means: Array | None = None) -> Any:
-        """The sparse matrix from the free coefficients, intercept first if any, to all of those in `basis`.
+        """The matrix from the free coefficients, intercept first if any, to all of those in `basis`.
 
         Terms are measured from their `means` if given, and without an intercept from their value at 0.
         """
@@ -40,9 +40,8 @@ class Objective:
             means = basis.terms_at(np.zeros(basis.terms.n_columns))
         shifts = np.zeros(len(terms)) if means is None else -means[terms] * factors[terms]
         at = np.arange(1, len(kept))
-        entries = np.r_[1, factors[terms], shifts], (np.r_[0, terms, 0 * terms], np.r_[0, at, at])
-        matrix = scipy.sparse.csc_array(entries, shape=(basis.terms.size, len(kept)))
-        matrix.eliminate_zeros()
+        values, rows = np.concatenate([[1], factors[terms], shifts]), np.concatenate([kept, 0 * terms])
+        matrix = thin_matrix(values, rows, np.concatenate([[0], at, at]), (basis.terms.size, len(kept)))
         return matrix if self.fit_intercept else matrix[:, 1:]
 
     def free_coefficients(self, embedding: Any, kept: Array, theta: Array) -> Array:

@@ -11,31 +11,31 @@ from fitline.solvers.objective import Objective
 from fitline.solvers.system import System
 
 _SMALLEST = 1e-12  # of the Gram matrix's trace; a smaller penalty would drown in that matrix's rounding
+_TINY = 12  # terms, up to which separate solves are quicker
 
 
 def ridge_path(digest: Digest, objective: Objective, alphas: Array) -> Array:
     """θ as terms × penalties × targets. One tridiagonal form of the Gram matrix serves every penalty."""
     system = System(digest, objective)
-    free, thetas = len(system.free), {}
-    if np.count_nonzero(alphas) > 2 and min(free, len(system.reduced)) > 2:
+    free, targets = len(system.free), len(digest.target.scale)
+    thetas, large = np.empty((digest.terms.size, len(alphas), targets)), np.zeros(len(alphas), bool)
+    if np.count_nonzero(alphas) > 2:
         x, y = system.reduced[:, :free] @ system.from_units, system.reduced[:, free:]
         wide = len(x) < free
         gram = x @ x.T if wide else x.T @ x
-        large = np.flatnonzero(alphas > _SMALLEST * gram.trace())
-        if len(large):
+        if (large := alphas > _SMALLEST * gram.trace()).any():
             solved = _shifted_solves(gram, y if wide else x.T @ y, alphas[large])
-            parts = np.hsplit(x.T @ solved if wide else solved, len(large))
-            thetas = dict(zip(large, map(system.theta_from_units, parts), strict=True))
-    for i, alpha in enumerate(alphas):
-        if i not in thetas:
-            thetas[i] = (
-                system if alpha == objective.alpha else System(digest, replace(objective, alpha=alpha))
-            ).best_theta()
-    return np.stack([thetas[i] for i in range(len(alphas))], axis=1)
+            thetas[:, large] = system.thetas_from_units(x.T @ solved if wide else solved)
+    for i in np.flatnonzero(~large):
+        own = system if alphas[i] == objective.alpha else System(digest, replace(objective, alpha=alphas[i]))
+        thetas[:, i] = own.best_theta()
+    return thetas
 
 
 def _shifted_solves(gram: Array, rhs: Array, shifts: Array) -> Array:
     """`inv(gram + shift * I) @ rhs` for each shift, side by side."""
+    if len(gram) <= _TINY:
+        return np.hstack(list(np.linalg.solve(gram + shifts[:, None, None] * np.eye(len(gram)), rhs)))
     packed, diagonal, beside, scalars, _ = lapack.dsytrd(
         gram.T, lower=True, lwork=64 * len(gram), overwrite_a=True
     )

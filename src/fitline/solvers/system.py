@@ -18,6 +18,7 @@ from fitline.core.basis import Basis
 from fitline.core.caching import cached_property
 from fitline.core.digest import Digest
 from fitline.core.factor import stack, triangle
+from fitline.core.matrices import dense
 from fitline.core.types import Array
 from fitline.solvers.objective import Objective
 from fitline.solvers.rank import Independent, independent_part, rounding_noise, solve_triangle
@@ -111,7 +112,7 @@ class System:
         if len(part.repeats):
             return np.asarray(self.objective.alpha**0.5 * self._ties[1])
         units, factors = self.objective.units(self.digest.terms, self.digest.ranges)
-        change = (self.digest.basis.change_to(units).toarray() / factors[:, None])[self.kept[1:]]
+        change = (dense(self.digest.basis.change_to(units)) / factors[:, None])[self.kept[1:]]
         free = change[:, self.free] - np.outer(change[:, self._pivot], self._ratios)
         return np.asarray(self.objective.alpha**0.5 * free[:, part.chosen])
 
@@ -173,17 +174,17 @@ class System:
         return theta
 
     def theta(self, phi: Array) -> Array:
-        return self._levelled(self.direction(phi))
+        theta = self.direction(phi)
+        theta[self._pivot] += self._level
+        return theta
 
-    def _levelled(self, direction: Array) -> Array:
-        direction[self._pivot] += self._level
-        return direction
-
-    def theta_from_units(self, coefficients: Array) -> Array:
-        """θ in the user's target units, from the penalised coefficients in the objective's."""
-        return np.asarray(
-            np.add(*self.in_user_units(self._levelled(self._complete(self.from_units @ coefficients))))
+    def thetas_from_units(self, coefficients: Array) -> Array:
+        """From several fits' coefficients in the objective's units, to terms × fits × targets in the user's."""
+        thetas = self._complete(self.from_units @ coefficients).reshape(
+            self.digest.terms.size, -1, len(self._level)
         )
+        thetas[self._pivot] += self._level
+        return np.asarray(np.add(*self.in_user_units(thetas)))
 
     def phi(self, theta: Array) -> Array:
         part, free = self._unknowns, theta[self.free]

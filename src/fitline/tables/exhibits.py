@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from fitline.analysis.learning import DEFAULT_SIZES, Scores, learn, listed_slices
+from fitline.analysis.search import SMALL_TERMS
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.tables.encoding import MICROSECONDS_A_DAY, Category, Column, numbers_of
@@ -40,10 +41,10 @@ def exhibits(fit: TableModel, evidence: Evidence) -> Exhibits:
     preparation, rng = fit.preparation, np.random.default_rng(0)
     rows = preparation.rows(evidence.sample)
     splits = [(rng.permutation(train), test) for train, test in evidence.folds.row_numbers(rows)]
-    recipes = dict.fromkeys(
-        [fit.model, fit.model.straight] if fit.model.recipe.terms.degree > 1 else [fit.model]
-    )
-    curves = [learn(model.recipe, rows, *listed_slices(splits, DEFAULT_SIZES), "r2") for model in recipes]
+    curves = []
+    for recipe in [fit.model.recipe, fit.model.straight.recipe][: min(fit.model.recipe.terms.degree, 2)]:
+        rough = recipe.objective.alpha > 0 and recipe.terms.size > SMALL_TERMS
+        curves.append(learn(recipe, rows, *listed_slices(splits, DEFAULT_SIZES), "r2", rough))
     background = evidence.sample[np.sort(rng.permutation(evidence.sample.height)[:_BACKGROUND])]
     effects = sorted(
         (_effect(fit, column, evidence.sample, background) for column in preparation.columns),

@@ -12,7 +12,7 @@ from fitline.analysis.calibration import Calibration, HeldOut, held_out
 from fitline.analysis.folds import Folds
 from fitline.analysis.model import Model, Recipe
 from fitline.analysis.scores import Errors, r_squared
-from fitline.analysis.search import HIGHEST_DEGREE, MAX_TERMS, Search, Trial
+from fitline.analysis.search import HIGHEST_DEGREE, MAX_TERMS, SMALL_TERMS, Search, Trial
 from fitline.analysis.verdict import Cell, judge
 from fitline.core.digest import MAX_BYTES
 from fitline.core.progress import Progress, quietly
@@ -148,10 +148,11 @@ def _choose(search: Search, options: FitOptions, sampled: float) -> Trial:
         if size <= (_NEXT_DEGREE_TERMS if d <= terms.degree + 1 else _RIVAL_TERMS)
         and size != sizes.get(d - 1)
     ]
-    search.prepare(max([terms.degree, *rivals]))
+    search.prepare(max([terms.degree, *(d for d in rivals if sizes[d] <= SMALL_TERMS)]))
+    own = search.attempt(terms.degree, alphas or [0.0])[0]
     if rivals:
         search.explore(rivals, None)
-    return search.attempt(terms.degree, alphas or [0.0])[0]
+    return own
 
 
 def _ranges(preparation: Preparation, found: Profile) -> Ranges:
