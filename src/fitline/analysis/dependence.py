@@ -12,16 +12,15 @@ _MOST_GROUPS, _MOST_NAMES = 5, 12
 def describe_dependence(system: System, names: Sequence[str] | None) -> str:
     digest, part = system.digest, system.independent
     names = names or [f"x{j}" for j in range(digest.terms.n_columns)]
-    table, groups = digest.terms.table, []
+    table, groups = digest.terms.table, list[dict[str, None]]()
     # The lowest terms first: a repeat among plain columns also shows in all their products.
     for repeat in np.argsort(part.repeats)[:200]:
         terms = system.free[np.r_[part.repeats[repeat], part.chosen[part.aliases[:, repeat] != 0]]]
-        group = set(table.columns[terms][table.powers[terms] > 0].tolist())
-        if group and not any(known <= group for known in groups):
+        columns = set(table.columns[terms][table.powers[terms] > 0].tolist())
+        group = dict.fromkeys(names[j] for j in sorted(columns))
+        if group and not any(known.keys() <= group.keys() for known in groups):
             groups.append(group)
-    listed = "; ".join(
-        _some([names[j] for j in sorted(group)], _MOST_NAMES) for group in groups[:_MOST_GROUPS]
-    )
+    listed = "; ".join(_some(list(group), _MOST_NAMES) for group in groups[:_MOST_GROUPS])
     listed += "; and others" if len(groups) > _MOST_GROUPS else ""
     size, ending = len(system.free), "The fit is the one with the smallest coefficients."
     if digest.rows <= system.rank + system.objective.fit_intercept:

@@ -121,8 +121,7 @@ class Search:
                 for i, train, test in self.splits
             ]
         pooled = reduce(Digest.merge, (test.at_degree(1) for _, _, test in self.splits))
-        variance = pooled.total_squares / pooled.weight
-        self.variance = np.where(variance > 0, variance, 1)
+        self.variance = _variance(pooled)
         self.weight = max(train.weight + test.weight for _, train, test in self.splits)
         self.rows = min(pooled.rows, max(train.rows + test.rows for _, train, test in self.splits))
 
@@ -137,7 +136,9 @@ class Search:
             train, test = split[1].at_degree(degree), split[2]
             penalties = shares * train.weight if alphas is None else np.array(alphas, float)
             thetas = ridge_path(train, self.recipe.objective, penalties)
-            return self._errors(train, train, thetas), self._errors(test, train, thetas), train.basis, thetas
+            own = train.squared_errors(train.basis, thetas) / _variance(train) / train.weight
+            others = test.squared_errors(train.basis, thetas) / self.variance / test.weight
+            return own.mean(axis=-1), others.mean(axis=-1), train.basis, thetas
 
         with blas_for(size):
             train_errors, errors, bases, thetas = zip(
@@ -153,9 +154,6 @@ class Search:
             )
             for i, alpha in enumerate(shares * self.weight if alphas is None else alphas)
         ]
-
-    def _errors(self, on: Digest, train: Digest, thetas: Array) -> Array:
-        return np.asarray((on.squared_errors(train.basis, thetas) / self.variance).mean(axis=-1) / on.weight)
 
     @property
     def error_of_mean(self) -> float:
@@ -200,6 +198,10 @@ class Search:
             Curve(*fit, straight_line(train, objective) if straight else None)
             for (_, train, _), fit in zip(self.splits, trial.fits, strict=True)
         ]
+
+
+def _variance(digest: Digest) -> Array:
+    return np.where(digest.total_squares > 0, digest.total_squares / digest.weight, 1)
 
 
 def _degrees_within(terms: Terms, budget: int) -> list[int]:

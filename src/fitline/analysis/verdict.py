@@ -83,12 +83,10 @@ def judge(search: Search, own: Trial, locate: Callable[[Cell], str]) -> Verdict:
         if enough.degree > own.degree:
             step = f"Raise the degree to {enough.degree}{', with a ridge penalty' if enough.alpha else ''}."
     elif gap > _OVERFIT_GAP:
-        verdict, evidence = "overfit", f"{scores}: it has learnt the noise."
-        step = (
-            f"Lower the degree or add a ridge penalty: {safer}."
-            if helps
-            else "Collect more rows, or use fewer columns."
-        )
+        verdict, evidence = "overfit", f"{scores}: much of what it learns does not carry over."
+        step = "Collect more rows, or use fewer columns."
+        if helps:
+            step = f"{'Lower the degree' if best.degree < own.degree else 'Add a penalty'}: {safer}."
     elif gap > _DATA_GAP:
         verdict, evidence = "needs_more_data", f"{scores}, a gap of {gap:.3f}."
         step = f"Collect more rows: doubling them would add about {doubling:.2f} to R²."

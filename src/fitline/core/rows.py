@@ -153,7 +153,7 @@ class Rows:
 
     def matrix(self) -> Array:
         """The features of a chunk as one float64 array."""
-        x = np.array(self.x).T if isinstance(self.x, list) else self.x.toarray() if self.is_sparse else self.x
+        x = np.array(self.x).T if isinstance(self.x, list) else dense(self.x)
         return np.asarray(x, dtype=np.float64)
 
     def without_zero_weights(self) -> Rows:

@@ -20,8 +20,10 @@ def scramble(values: Array, key: int) -> Array:
     mixed = (values.astype(np.uint64) + np.uint64((key + 1) * 0x9E3779B97F4A7C15 % 2**64)) * np.uint64(
         0xD6E8FEB86659FD93
     )
-    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
-    return np.asarray(mixed ^ (mixed >> np.uint64(32)))
+    mixed ^= mixed >> np.uint64(32)
+    mixed *= np.uint64(0xD6E8FEB86659FD93)
+    mixed ^= mixed >> np.uint64(32)
+    return np.asarray(mixed)
 
 
 @dataclass(frozen=True)

@@ -106,8 +106,9 @@ class Refits:
     def trial(self, search: Search) -> Trial:
         splits, errors = search.folds.row_numbers(self._rows), []
         for i, _, _ in search.splits:
-            both = self.errors(*splits[i])
-            errors.append([np.mean(part.squares / search.variance) / part.weight for part in both if part])
+            train, test = self.errors(*splits[i])
+            assert train and test
+            errors.append([1 - train.r2, np.mean(test.squares / search.variance) / test.weight])
         train_errors, test_errors = np.transpose(errors)
         return Trial(search.recipe.terms.degree, search.recipe.objective.alpha, train_errors, test_errors, [])
 

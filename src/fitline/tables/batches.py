@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -16,10 +17,10 @@ from fitline.core.cluster import reduce_on_workers
 from fitline.core.progress import Progress, quietly
 from fitline.core.rows import Rows, T
 from fitline.tables.preparation import ROW, Preparation
-from fitline.tables.reading import Table
+from fitline.tables.reading import Table, read_ahead
 
 Work = Callable[[int, Iterator[pl.DataFrame], Table], T]  # on one file's number, batches and table
-_IN_MEMORY = 2**25  # bytes of spool
+_IN_MEMORY = 2**24  # bytes of batches, past which they go to the spool
 
 
 def numbered(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -37,11 +38,15 @@ class Batches:
     ) -> None:
         self.parts, self._columns = table.parts(), list(dict.fromkeys(columns))
         self._progress, self._on_cluster = progress, on_cluster
-        self._spool = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115  # see `close`
-        self._spooled: dict[int, list[tuple[int, int]]] = {}
+        self._spool: IO[bytes] | None = None
+        self._saved: dict[
+            int, list[pl.DataFrame | tuple[int, int]]
+        ] = {}  # each batch, or its place in the spool
+        self._bytes = 0
 
     def close(self) -> None:
-        self._spool.close()
+        if self._spool:
+            self._spool.close()
 
     def where(self, part: int) -> str:
         """Words that name a row's file, if there are several."""
@@ -56,22 +61,39 @@ class Batches:
         return reduce(join, (work(i, self._frames(stage, i), part) for i, part in enumerate(self.parts)))
 
     def _frames(self, stage: str, index: int) -> Iterator[pl.DataFrame]:
-        part, spool = self.parts[index], self._spool
-        if spans := self._spooled.get(index):
-            for i, (start, stop) in enumerate(spans):
-                spool.seek(start)
-                yield pl.read_ipc(spool.read(stop - start))
-                self._progress(stage, (index + (i + 1) / len(spans)) / len(self.parts))
-            return
-        spans = []
-        for frame in numbered(part.batches(self._columns)):
-            if part.is_parsed:
-                start, buffer = spool.seek(0, io.SEEK_END), io.BytesIO()
-                frame.write_ipc(buffer)
-                spans.append((start, start + spool.write(buffer.getbuffer())))
+        part, saved = self.parts[index], self._saved.get(index)
+        kept: list[pl.DataFrame | tuple[int, int]] = []
+        frames = read_ahead(map(self._restore, saved)) if saved else part.batches(self._columns)
+        for count, frame in enumerate(numbered(frames), 1):
+            if part.is_parsed and not saved:
+                kept.append(self._keep(pl.DataFrame(frame.get_columns()[:-1])))
             yield frame
-            self._progress(stage, (index + (part.fraction_read() or 0)) / len(self.parts))
-        self._spooled[index] = spans
+            self._progress(
+                stage,
+                (index + (count / len(saved) if saved else part.fraction_read() or 0)) / len(self.parts),
+            )
+        self._saved[index] = saved or kept
+
+    def _keep(self, frame: pl.DataFrame) -> pl.DataFrame | tuple[int, int]:
+        self._bytes += int(frame.estimated_size())
+        if self._bytes <= _IN_MEMORY:
+            return frame
+        self._spool = self._spool or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115  # see `close`
+        start = self._spool.seek(0, io.SEEK_END)
+        try:
+            frame.write_ipc(self._spool)
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise OSError(
+                None, f"cannot spool the table there ({error}); TMPDIR moves it", tempfile.gettempdir()
+            ) from None
+        return start, self._spool.seek(0, io.SEEK_END) - start
+
+    def _restore(self, kept: pl.DataFrame | tuple[int, int]) -> pl.DataFrame:
+        if isinstance(kept, pl.DataFrame):
+            return kept
+        assert self._spool
+        self._spool.seek(kept[0])
+        return pl.read_ipc(self._spool.read(kept[1]))
 
 
 def _work_on(work: Work[T], columns: list[str], index: int, part: Table) -> T:

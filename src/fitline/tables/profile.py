@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from fitline.core.selection import scramble
+from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.tables.batches import Batches
 from fitline.tables.encoding import CALENDAR, Column, labels_of, numbers_of
@@ -55,9 +56,14 @@ class Profile:
 
     def add(self, frame: pl.DataFrame, columns: Sequence[Column], file: int, seed: int) -> None:
         lots = scramble(frame[ROW].to_numpy() + (file << 40), seed)
-        frame = frame.hstack([pl.Series(FILE, np.full(frame.height, file, np.int32)), pl.Series(_LOT, lots)])
+
+        def tagged(rows: Array) -> pl.DataFrame:
+            return frame[rows].hstack(
+                [pl.Series(FILE, np.full(len(rows), file)), pl.Series(_LOT, lots[rows])]
+            )
+
         self.counts[-1] += frame.height
-        self._draw(frame.filter(lots <= self._cutoff))
+        self._draw(tagged(np.flatnonzero(lots <= self._cutoff)))
         records = set()
         for name, kind in columns:
             self.gaps[name] += (gaps := frame.get_column(name).null_count())
@@ -76,7 +82,7 @@ class Profile:
                         (name, part), Counter(dict(labels_of(frame, name, part).value_counts().iter_rows()))
                     )
         if records:
-            self.extremes.append(frame[sorted(map(int, records))])
+            self.extremes.append(tagged(np.array(sorted(records))))
 
     def merge(self, other: Profile) -> Profile:
         merged = Profile(

@@ -25,7 +25,7 @@ def scrutinise(
     """`names` are all the columns that were read, since rows that differ in an id are no duplicates."""
     line = model.straight
     plain = model if not model.recipe.objective.alpha else line
-    notes = [str(warning) for warning in dict.fromkeys(map(str, plain.warnings(preparation.names)))]
+    notes = list(map(str, plain.warnings(preparation.owners)))
     if plain is not model and model.solution.shortfall:
         notes.append(model.solution.shortfall)
     sample = found.sample

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -28,17 +27,6 @@ def blocks(source: Source, path: Path, encoding: str | None, size: int) -> Itera
             held = b""
         held += block
     yield held + rest, True
-
-
-def read_ahead(items: Iterator[tuple[bytes, bool]]) -> Iterator[tuple[bytes, bool]]:
-    """The same blocks, each read and decompressed while the caller parses the one before."""
-    with ThreadPoolExecutor(1) as pool:
-        block, last = next(items)
-        while not last:
-            following = pool.submit(next, items)
-            yield block, last
-            block, last = following.result()
-        yield block, last
 
 
 def _decoded(source: Source, path: Path, encoding: str | None, size: int) -> Iterator[bytes]:

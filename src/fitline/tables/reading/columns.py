@@ -1,5 +1,6 @@
 """Turning one column's cells into typed values, once it is known how they are written."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -42,7 +43,7 @@ def convert(chunk: pl.DataFrame, name: str, column: Column, na: Sequence[str], s
 def _numbers(cells: pl.Series, column: Column, na: Sequence[str]) -> tuple[pl.Series, pl.Series]:
     bad = pl.Series(dtype=pl.get_index_type())
     if cells.dtype.is_numeric():
-        values = cells.cast(pl.Float64)
+        values = cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)
     elif cells.dtype == pl.Duration:
         values = cells.dt.total_microseconds() / 1e6
     else:
@@ -50,7 +51,7 @@ def _numbers(cells: pl.Series, column: Column, na: Sequence[str]) -> tuple[pl.Se
     if na:  # by value, so that --na -999 also covers -999.0
         marks, _ = numbers.read_numbers(pl.Series(list(na)), (), column.decimal, "")
         values = values.set(values.is_in(marks.drop_nulls().to_list()).fill_null(False), None)
-    if not values.is_finite().all():
+    if not math.isfinite(values.sum()):  # far quicker than a test of each value
         values = values.fill_nan(None)
         bad = pl.concat([bad, values.is_infinite().arg_true()]).sort()
     return values, bad

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fitline.tables.reading.blocks import blocks, read_ahead
+from fitline.tables.reading.blocks import blocks
 from fitline.tables.reading.footer import TAIL, find_end
 from fitline.tables.reading.layout import Row, find_layout
 from fitline.tables.reading.options import ReadOptions
@@ -59,7 +59,7 @@ class Delimited(Source):
     def _chunks(self, columns: Sequence[str], floats: set[str], size: int) -> Iterator[pl.DataFrame]:
         line, carried = 1, b""
         with readable(self.label):
-            for block, last in read_ahead(blocks(self, self.path, self.encoding, size)):
+            for block, last in blocks(self, self.path, self.encoding, size):
                 block = carried + self._regular(block)
                 if line < self.layout.start:
                     titles = block.splitlines(keepends=True)[: self.layout.start - line]
@@ -113,10 +113,12 @@ class Delimited(Source):
             inside = int(_count(quoted, self.sep).sum()) if quoted.width else 0
             if block.count(self.sep.encode()) - inside != frame.height * (len(names) - 1):
                 return None
-        frame = pick(frame, self.names).with_columns(lines.alias(LINE))
+        frame = pick(frame, self.names).hstack([lines.alias(LINE)])
         return self._without_blanks(frame), line + count
 
     def _without_blanks(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if any(cells.dtype != pl.String and not cells.has_nulls() for cells in frame.get_columns()[:-1]):
+            return frame
         blank = pl.repeat(True, frame.height, eager=True)
         for name in self.names:
             cells = cells_of(frame, name)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import polars as pl
@@ -24,6 +25,15 @@ def pick(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
 def cells_of(frame: pl.DataFrame, name: str) -> pl.Series:
     """One column, under a name that Polars' own Series methods cannot take for a pattern."""
     return frame.get_column(name).alias("cells")
+
+
+def read_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same frames, each made on another thread while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        following = pool.submit(next, frames, None)
+        while (frame := following.result()) is not None:
+            following = pool.submit(next, frames, None)
+            yield frame
 
 
 class Source(ABC):

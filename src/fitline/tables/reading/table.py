@@ -10,7 +10,7 @@ from fitline.tables.reading.columns import Column, convert
 from fitline.tables.reading.frames import Frame, Parquet
 from fitline.tables.reading.names import find, find_each, matches
 from fitline.tables.reading.options import Kind, ReadOptions
-from fitline.tables.reading.source import Source, readable
+from fitline.tables.reading.source import Source, read_ahead, readable
 
 TYPED = " typed "  # cleaned names never start with a space
 
@@ -66,6 +66,9 @@ class Table:
         With `originals`, all the input's columns come first as written, and each typed one is
         named TYPED + name.
         """
+        return read_ahead(self._batches(columns, originals))
+
+    def _batches(self, columns: Sequence[str] | None, originals: bool) -> Iterator[pl.DataFrame]:
         wanted = {asked: self.find(asked) for asked in (self.names if columns is None else columns)}
         echoed, prefix = (self.names, TYPED) if originals else ([], "")
         for index, part in enumerate(self._parts):
@@ -82,7 +85,7 @@ class Table:
                         for asked, name in wanted.items()
                     }
                     data = {name: chunk[name] for name in echoed} | typed
-                    yield pl.DataFrame(data) if data else pl.DataFrame(height=chunk.height)
+                    yield pl.DataFrame(data).rechunk() if data else pl.DataFrame(height=chunk.height)
 
     def parts(self) -> list["Table"]:
         """One picklable table for each input, with the same names and kinds."""

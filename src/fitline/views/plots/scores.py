@@ -85,4 +85,4 @@ def _lines(
     ax.set_ylim(sorted([sign * (edge - margin / 2), sign * (top + margin)]))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     ax.margins(x=0.08)
-    legend(ax, loc="best" if on.all() else "center right")
+    legend(ax)
