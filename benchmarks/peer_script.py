@@ -9,7 +9,7 @@ def prepared(path, target):
     frame = pd.read_csv(path)
     y = frame.pop(target)
     numeric = frame.select_dtypes("number")
-    dummies = pd.get_dummies(frame.drop(columns=numeric.columns), drop_first=True)
+    dummies = pd.get_dummies(frame, drop_first=True).drop(columns=numeric.columns)
     gaps = numeric.isna().loc[:, lambda flags: flags.any()]
     return (
         pd.concat([numeric.fillna(numeric.median()), dummies, gaps.add_suffix(" missing")], axis=1),

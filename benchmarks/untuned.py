@@ -147,17 +147,11 @@ def interfaces():
     X, y = table(300, 3, 2)
     folds = model_selection.KFold(5)
     grid = {"polynomialfeatures__degree": [1, 2, 3], "ridge__alpha": [0.1, 1, 10]}
-    search = model_selection.GridSearchCV(
-        make_pipeline(peers.expansion(1), peers.ESTIMATORS["Ridge"]()), grid, cv=folds
-    )
+    pipeline = make_pipeline(peers.expansion(1), peers.ESTIMATORS["Ridge"]())
+    search = model_selection.GridSearchCV(pipeline, grid, cv=folds, scoring="neg_mean_squared_error")
     chooser = PolynomialRegressionCV(*grid.values(), cv=folds, normalize=False)
-    compare(
-        "search, 300 × 3",
-        lambda: chooser.fit(X, y).best_score_,
-        {"GridSearchCV": lambda: search.fit(X, y).best_score_},
-        1,
-        rtol=0.02,
-    )
+    theirs = {"GridSearchCV": lambda: 1 + search.fit(X, y).cv_results_["mean_test_score"] / y.var()}
+    compare("search, 300 × 3", lambda: chooser.fit(X, y).cv_results_["mean_test_score"], theirs, 1)
     X, y = table(200_000, 40)
     streams = {"SGDRegressor": lambda: _streamed(SGDRegressor(average=True), X, y)}
     compare(

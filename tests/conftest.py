@@ -34,3 +34,42 @@ def rng():
     import numpy as np
 
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    """Runs a command in this process, in an empty folder, and returns its exit code and output."""
+    import json
+    import signal
+    from types import SimpleNamespace
+
+    from fitline.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+
+    def run(*arguments, code=0):
+        monkeypatch.setattr("sys.argv", ["fitline", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capfd.readouterr()
+        assert ended.value.code == code, err
+        return json.loads(out) if "--json" in arguments and not code else SimpleNamespace(out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def houses():
+    return Path(__file__).resolve().parents[1] / "examples" / "houses.csv"
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    yield pyplot
+    pyplot.close("all")

@@ -20,6 +20,8 @@ def describe_dependence(system: System, names: Sequence[str] | None) -> str:
         group = dict.fromkeys(names[j] for j in sorted(columns))
         if group and not any(known.keys() <= group.keys() for known in groups):
             groups.append(group)
+        if len(groups) > _MOST_GROUPS:
+            break
     listed = "; ".join(_some(list(group), _MOST_NAMES) for group in groups[:_MOST_GROUPS])
     listed += "; and others" if len(groups) > _MOST_GROUPS else ""
     size, ending = len(system.free), "The fit is the one with the smallest coefficients."

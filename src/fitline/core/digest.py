@@ -7,19 +7,19 @@ digest of both sets of rows.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
 from fitline.core.basis import Basis
 from fitline.core.factor import factorize, stack, triangle
-from fitline.core.passes import Design, sparse_ranges, stays_sparse
+from fitline.core.passes import Design
 from fitline.core.ranges import Ranges
 from fitline.core.region import Region
-from fitline.core.rows import Rows, Source
+from fitline.core.rows import Rows
+from fitline.core.sparse import stays_sparse
 from fitline.core.terms import Terms
-from fitline.core.threads import serial_blas
+from fitline.core.threads import blas_for
 from fitline.core.types import Array
 from fitline.errors import InputError
 
@@ -88,17 +88,19 @@ class Digest:
             factor[size:, size:] = tail
         return replace(self, basis=basis, factor=factor)
 
-    @serial_blas
     def merge(self, other: Digest) -> Digest:
         """The digest of both sets of rows, in a basis suited to their union."""
         ranges = self.ranges.merge(other.ranges)
         weights = self.weight, other.weight
         basis = _union((self.basis, other.basis), weights, ranges.low, ranges.high)
         target = _union((self.target, other.target), weights, *self._target_span(), *other._target_span())
-        factor = stack(self._factor_in(basis, target), other._factor_in(basis, target))
-        region = None
-        if self.region and other.region:
-            region = self.region.merge(other.region, Region.shaped_by(basis, factor))
+        with blas_for(self.terms.size):
+            factor = stack(self._factor_in(basis, target), other._factor_in(basis, target))
+            region = (
+                self.region
+                and other.region
+                and self.region.merge(other.region, Region.shaped_by(basis, factor))
+            )
         return Digest(
             basis, target, factor, self.rows + other.rows, self.log_weight + other.log_weight, ranges, region
         )
@@ -158,19 +160,17 @@ def require_rows(found: _Known | None) -> _Known:
     return found
 
 
-@serial_blas
 def digest_rows(rows: Rows, terms: Terms, with_region: bool = False, rough: bool = False) -> Digest | None:
     """The digest of rows in memory, or None if none has weight."""
     refuse_oversize(terms, rows.targets.shape[1])
-    with np.errstate(all="ignore"):  # whatever goes wrong shows in the factor
+    with blas_for(terms.size), np.errstate(all="ignore"):  # whatever goes wrong shows in the factor
         sample = rows.sample(min(_SAMPLE, max(64, 2**18 // terms.n_columns)))
         if not len(sample):
             return None
         points, design = suited_design(rows, sample, terms)
         pilot = _pilot_region(design, points) if with_region else None
         factor, totals = factorize(design, pilot.metric if pilot else None, rough)
-        sampled = len(sample) < totals.rows and not stays_sparse(rows, terms.degree)
-        if sampled and _missed_the_extremes(design.basis, totals.ranges):
+        if len(sample) < totals.rows and _missed_the_extremes(design.basis, totals.ranges):
             design, pilot = suited_design(rows, sample, terms, totals.ranges)[1], None
             factor, totals = factorize(design, None, rough)
     if not np.isfinite(factor).all():
@@ -198,16 +198,14 @@ def suited_design(
     if sample.weights is not None:
         unit = 4.0 ** (np.frexp(float(sample.weights.max()))[1] // 2)
         weights = sample.weights[:, None].astype(np.float64) / unit
-    if stays_sparse(rows, terms.degree):
-        found = sparse_ranges(rows.x, rows.precision)
-        basis = Basis.suited_to(terms, np.array([found.low, found.high, -found.low, -found.high]))
-        basis = Basis.powers(terms, scale=basis.scale)
-    elif ranges is None:
+    if ranges is None:
         basis = Basis.suited_to(terms, points, weights)
     else:
         shares = np.ones((len(points), 1)) if weights is None else weights
         shares = np.vstack([shares, np.full((2, 1), shares.sum() / len(rows))])
         basis = Basis.suited_to(terms, np.vstack([points, ranges.low, ranges.high]), shares)
+    if stays_sparse(rows, terms.degree):  # centring would fill in the zeros
+        basis = Basis.powers(terms, scale=basis.scale)
     target = Basis.suited_to(Terms(y.shape[1]), y, weights)
     return points, Design(rows, basis, target, unit, np.concatenate([points[0], y[0]]))
 

@@ -11,13 +11,14 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fitline.core.basis import term_matrix
-from fitline.core.passes import Design, Totals, stays_sparse
+from fitline.core.passes import Design, Totals
+from fitline.core.sparse import stays_sparse
 from fitline.core.types import EPS, Array
 
 INFLATION_LIMIT = 1e5  # of a term's variance; a Gram matrix keeps 11 digits up to here
 RESIDUAL_LIMIT = 1e-6  # of a target's variance, below which a Gram matrix blurs its residual
 _NEGLIGIBLE = 1e-8  # a remainder this small beside its column is resolved to the last bit by any Gram matrix
-_ROUNDS = 3
+_ROUNDS, _PROBES = 3, 24
 
 
 def factorize(design: Design, metric: Array | None = None, rough: bool = False) -> tuple[Array, Totals]:
@@ -60,6 +61,25 @@ def triangle(matrix: Array) -> Array:
     return np.triu(packed[: matrix.shape[1]])
 
 
+def solve_triangle(matrix: Array, rhs: Array, transposed: bool = False) -> Array:
+    """`inv(matrix) @ rhs` for an upper triangle, where either may be empty."""
+    return np.asarray(lapack.dtrtrs(matrix, rhs, trans=transposed)[0]) if rhs.size else rhs.copy()
+
+
+def inverse_squares(matrix: Array) -> Array:
+    """The squared length of each row of a triangle's inverse. For a large one, within about a factor of 2."""
+    if not matrix.diagonal().all():
+        return np.full(len(matrix), np.inf)
+    if 0 < len(matrix) <= 8 * _PROBES:
+        rows = lapack.dtrtri(matrix)[0]
+    else:
+        rows = solve_triangle(
+            matrix, np.random.default_rng(0).normal(0, _PROBES**-0.5, (len(matrix), _PROBES))
+        )
+    with np.errstate(over="ignore"):
+        return np.asarray(np.vecdot(rows, rows))
+
+
 def stack(first: Array, second: Array) -> Array:
     """The R of two upper triangles, one above the other."""
     first, second = (first, second) if len(first) >= len(second) else (second, first)
@@ -88,12 +108,8 @@ def _cholesky(gram: Array, terms: int, strictness: float) -> Array | None:
     variances = gram.diagonal()
     if failed or (factor.diagonal()[terms:] ** 2 < strictness * RESIDUAL_LIMIT * variances[terms:]).any():
         return None
-    inverse = lapack.dtrtri(factor[:terms, :terms])[0]
-    return (
-        factor
-        if (np.vecdot(inverse, inverse) * variances[:terms]).max() < INFLATION_LIMIT / strictness
-        else None
-    )
+    inflation = inverse_squares(factor[:terms, :terms]) * variances[:terms]
+    return factor if inflation.max() < INFLATION_LIMIT / strictness else None
 
 
 def _shifted_cholesky(gram: Array) -> Array | None:
@@ -122,7 +138,7 @@ def _by_remainders(design: Design, gram: Array, kept: Array) -> Array | None:
                 factor[:, remade] += factor[:, strong] @ shares
             return triangle(factor)
         if attempt < _ROUNDS:
-            shares = lapack.dtrtrs(factor[:n_strong, :n_strong], factor[:n_strong, weak])[0]
+            shares = solve_triangle(factor[:n_strong, :n_strong], factor[:n_strong, weak])
             strong, remade = order[:n_strong], order[weak]
             steps.append((strong, remade, shares))
             mix[:, remade] -= mix[:, strong] @ shares

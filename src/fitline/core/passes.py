@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from fitline.core.matrices import dense
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows
 from fitline.core.simd import STRIP
+from fitline.core.sparse import sparse_gram, sparse_ranges, sparse_terms, stays_sparse
 from fitline.core.threads import spread
 from fitline.core.types import Array
 
@@ -59,23 +59,11 @@ def _features(chunk: Rows) -> list[Array]:
     return chunk.x if isinstance(chunk.x, list) else [dense(chunk.x)]
 
 
-def stays_sparse(rows: Rows, degree: int) -> bool:
-    """Whether sparse products beat filling in the zeros a chunk at a time."""
-    return bool(rows.is_sparse and degree == 1 and rows.x.nnz < 0.05 * math.prod(rows.x.shape))
-
-
-def sparse_terms(chunk: Rows, basis: Basis) -> Any:
-    """`[1, x / scale]`, uncentred so that it stays sparse."""
-    x = chunk.x
-    scaled = scipy.sparse.csr_array((x.data / basis.scale[x.indices], x.indices, x.indptr), x.shape)
-    return scipy.sparse.hstack([scipy.sparse.csr_array(np.ones((len(chunk), 1))), scaled], format="csr")
-
-
 class Evaluator:
     """`[1, terms] @ matrix` for each row, or the sum of its squares."""
 
     def __init__(self, basis: Basis, matrix: Any, squared: bool = False, keep_zeros: bool = False) -> None:
-        self.basis, self.matrix, self.squared = basis, matrix, squared
+        self.basis, self.squared = basis, squared
         self.mix = as_mix(matrix, keep_zeros)
         self.width = 1 if squared else matrix.shape[1]
 
@@ -103,22 +91,32 @@ class Evaluator:
 
     @cached_property
     def _dense_part(self) -> Array:
-        """The outputs that draw on more than one term, and so have a value even where x is all zeros."""
-        return np.flatnonzero(np.diff(self.mix[0]) > (2 if self.squared else -1))
+        """The outputs that are worked out for every row of a sparse matrix."""
+        starts, lines, values = self.mix
+        # A large constant counts like a second column, since expanding its square would cancel digits.
+        columns = np.diff(np.r_[0, np.cumsum((lines > 0) | (abs(values) > 100))][starts])
+        return np.flatnonzero(columns > (1 if self.squared else -1))
 
     def _fill_sparse(self, chunk: Rows, out: Array) -> None:
-        matrix = scipy.sparse.csc_array(self.matrix)
-        at_zero = np.r_[1, -self.basis.center / self.basis.scale] @ matrix
-        x, slopes = sparse_terms(chunk, self.basis)[:, 1:], matrix[1:]
-        values = x @ slopes[:, self._dense_part].toarray() + at_zero[self._dense_part]
+        x, slopes, at_zero, dense_part = chunk.x, *self._on_raw_columns, self._dense_part
+        values = x @ slopes[:, dense_part].toarray() + at_zero[dense_part]
         if not self.squared:
             out[:] = values
             return
-        rest = np.setdiff1d(np.arange(len(at_zero)), self._dense_part)
-        change, at_zero = x @ slopes[:, rest], at_zero[rest]
-        out[:, 0] = (
-            (values**2).sum(axis=1) + change.power(2).sum(axis=1) + change @ (2 * at_zero) + at_zero @ at_zero
-        )
+        # Each other output is at_zero + slope * x for one column, and their squares add up column by column.
+        rest = np.setdiff1d(np.arange(len(at_zero)), dense_part)
+        slopes, at_zero = slopes[:, rest], at_zero[rest]
+        lengths, pulls = np.sqrt((slopes**2).sum(axis=1)), 2 * (slopes @ at_zero)
+        squares = scipy.sparse.csr_array(((x.data * lengths[x.indices]) ** 2, x.indices, x.indptr), x.shape)
+        out[:, 0] = (values**2).sum(axis=1) + squares @ np.ones(x.shape[1]) + x @ pulls + at_zero @ at_zero
+
+    @cached_property
+    def _on_raw_columns(self) -> tuple[Any, Array]:
+        """The outputs as `x @ slopes + at_zero`."""
+        starts, lines, values = self.mix
+        matrix = scipy.sparse.csc_array((values, lines, starts), (self.basis.terms.size, len(starts) - 1))
+        slopes = (scipy.sparse.diags_array(1 / self.basis.scale) @ matrix[1:]).tocsc()
+        return slopes, np.r_[1, -self.basis.center / self.basis.scale] @ matrix
 
 
 class Totals(NamedTuple):
@@ -162,8 +160,17 @@ class Design:
         terms, first = self.basis.terms, 0 if mix is None else self.lines
         lines = self.lines + (0 if mix is None else mix.shape[1])
         if stays_sparse(self.rows, terms.degree):
-            spans = self.rows.spans(cells=self.rows.stored_width + lines - self.lines + 2)
-            return reduce(Totals.merge, (self._sparse_products(span, mix) for span in spans))
+            spans = self.rows.spans(
+                cells=self.rows.stored_width + lines - self.lines + 2, least=lines**2 // 16
+            )
+            totals = reduce(
+                Totals.merge, spread(partial(self._sparse_products, mix), spans, most=_most_threads(lines))
+            )
+            return (
+                totals
+                if mix is not None
+                else totals._replace(products=totals.products + np.triu(totals.products, 1).T)
+            )
         complete = terms.degree > 1 and not terms.interaction_only and not terms.roles
         measure = _NO_MIX if metric is None else as_mix(metric)
         if mix is None and complete and self.basis.is_powers and lines <= min(_MOST_MOMENTS, len(self.rows)):
@@ -171,11 +178,8 @@ class Design:
         elif lines <= _MOST_TILED and (mix is None or mix.shape[1] <= _MOST_MIXED):
             plan = tiles.products(first, lines)
         else:
-            work, spans = (
-                partial(self._blas_products, measure, mix),
-                self._block_spans(lines * (lines - first)),
-            )
-            return reduce(Totals.merge, spread(work, spans, most=max(2, 2**27 // lines**2)))
+            work = partial(self._blas_products, measure, mix)
+            return reduce(Totals.merge, spread(work, self._block_spans(), most=_most_threads(lines)))
         mixed, spans = _NO_MIX if mix is None else as_mix(mix), self.rows.spans(12 * len(plan.tiles))
         totals = reduce(
             Totals.merge, spread(lambda span: self._scan(span, lines, plan.tiles, measure, mixed)[0], spans)
@@ -184,12 +188,12 @@ class Design:
 
     def blocks(self) -> Iterator[tuple[Totals, Array]]:
         """Z itself, a few thousand rows at a time."""
-        for span in self._block_spans(0):
+        for span in self._block_spans():
             totals, block = self._scan(span, self.lines, None, _NO_MIX, _NO_MIX)
             yield totals, block.T
 
-    def _block_spans(self, cost: float) -> list[slice]:
-        return self.rows.spans(cost, min(8 * self.lines, 1024))
+    def _block_spans(self) -> list[slice]:
+        return self.rows.spans(cells=min(8 * self.lines, 1024))
 
     def _blas_products(self, metric: Mix, mix: Array | None, span: slice) -> Totals:
         totals, block = self._scan(span, self.lines, None, metric, _NO_MIX)
@@ -225,30 +229,30 @@ class Design:
     def _precision(self) -> Array:
         return self.rows.precision
 
-    def _sparse_products(self, span: slice, mix: Array | None) -> Totals:
+    def _sparse_products(self, mix: Array | None, span: slice) -> Totals:
         chunk = self.rows.chunk(span).without_zero_weights()
-        y = scipy.sparse.csr_array((chunk.targets - self.target.center) / self.target.scale)
-        z = scipy.sparse.hstack([sparse_terms(chunk, self.basis), y], format="csr")
+        y = (chunk.targets - self.target.center) / self.target.scale
         weights = chunk.selected_weights().astype(np.float64) / self.unit
-        z.data *= np.repeat(np.sqrt(weights), np.diff(z.indptr))
-        products = (z.T @ z).toarray() if mix is None else _mixed_products(z, mix)
-        return Totals(
-            products, len(chunk), np.log(weights).sum(), sparse_ranges(chunk.x, self._precision), 0.0
-        )
+        if mix is None:
+            products = sparse_gram(chunk.x, self.basis.scale, y, weights)
+        else:
+            z = scipy.sparse.hstack(
+                [sparse_terms(chunk, self.basis), scipy.sparse.csr_array(y)], format="csr"
+            )
+            z.data *= np.repeat(np.sqrt(weights), np.diff(z.indptr))
+            products = _mixed_products(z, mix)
+        logs = 0.0 if chunk.weights is None else np.log(weights).sum()
+        return Totals(products, len(chunk), logs, sparse_ranges(chunk.x, self._precision), 0.0)
+
+
+def _most_threads(lines: int) -> int:
+    """Each thread holds Gram matrices of its own."""
+    return max(2, 2**27 // lines**2)
 
 
 def _mixed_products(z: Any, mix: Array) -> Array:
     mixed = z @ mix
     return np.vstack([z.T @ mixed, mixed.T @ mixed])
-
-
-def sparse_ranges(x: Any, precision: Array) -> Ranges:
-    k = x.shape[1]
-    has_zeros = np.bincount(x.indices, minlength=k) < x.shape[0]
-    low, high = np.where(has_zeros, 0, np.inf), np.where(has_zeros, 0, -np.inf)
-    np.minimum.at(low, x.indices, x.data)
-    np.maximum.at(high, x.indices, x.data)
-    return Ranges(low, high, np.zeros(k, bool), precision)
 
 
 def exact_gradient(rows: Rows, basis: Basis, target: Basis, high: Array, low: Array) -> Array:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import eigvalsh, lapack
+from scipy.linalg import eigvalsh
 
 from fitline.core.basis import Basis
-from fitline.core.factor import stack
+from fitline.core.factor import solve_triangle, stack
 from fitline.core.passes import Evaluator
 from fitline.core.rows import Rows
 from fitline.core.types import EPS, Array
@@ -40,12 +40,12 @@ class Region:
         spread = factor[1 : k + 1, 1 : k + 1] / abs(factor[0, 0])
         sizes = np.sqrt(np.vecdot(spread, spread, axis=0))
         floor = _THICKNESS * sizes + 16 * EPS * abs(basis.center) / basis.scale + 1e-100
-        spread = stack(np.diag(floor), spread)
-        whiten = lapack.dtrtri(spread)[0]
-        if cheap:
-            free = np.flatnonzero(spread.diagonal() ** 2 > (1 - _TIED) * sizes**2)
-            whiten[:, free] = 0
-            whiten[free, free] = 1 / np.hypot(sizes, floor)[free]
+        if len(spread) < k or (abs(spread.diagonal()) < 1e4 * floor).any():
+            spread = stack(np.diag(floor), spread)
+        sizes = np.hypot(sizes, floor)
+        tied = np.flatnonzero(spread.diagonal() ** 2 < (1 - _TIED) * sizes**2) if cheap else slice(None)
+        whiten = np.diag(1 / sizes)
+        whiten[:, tied] = solve_triangle(spread, whiten[:, tied] * sizes[tied])
         mean = factor[0, 1 : k + 1] / factor[0, 0]
         mean[abs(mean) < 1e-12 * sizes] = 0  # mere rounding, and a zero costs nothing to apply
         return cls(basis.at_degree(1), np.concatenate([[-mean @ whiten], whiten]))
@@ -79,7 +79,7 @@ class Region:
         """An upper bound on `other`'s distance for any row in this region."""
         with np.errstate(over="ignore", invalid="ignore"):
             metric = other.basis.convert(other.metric, self.basis)
-            stretch = lapack.dtrtrs(self.metric[1:], metric[1:])[0]
+            stretch = solve_triangle(self.metric[1:], metric[1:])
             shift, gram = metric[0] - self.metric[0] @ stretch, stretch.T @ stretch
             if not np.isfinite(gram).all():
                 return np.inf

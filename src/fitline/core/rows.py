@@ -108,9 +108,10 @@ class Rows:
             return np.broadcast_to(1.0, len(self))
         return self.weights if self.index is None else self.weights[self.index]
 
-    def spans(self, cost: float = 0, cells: int | None = None) -> list[slice]:
+    def spans(self, cost: float = 0, cells: int | None = None, least: int = 0) -> list[slice]:
         """Chunks that are small in memory, and worth a thread each at `cost` multiplications a row.
 
+        `cells` is what a row takes in memory if not its columns, and `least` the rows that make a task pay.
         They do not depend on the number of threads, so neither do the last digits of a sum.
         """
         n, width = len(self), cells or self.n_columns + 2
@@ -120,6 +121,7 @@ class Rows:
         size = min(size, max(_MOST_WORK / (cost + 12 * width), 2048))
         if cells or not self._is_read_in_place:
             size = min(size, _MOST_CELLS / width)
+        size = max(size, least)
         count = min(n, 2 * math.ceil(n / size / 2))  # even, so that two threads end together
         return [slice(n * i // count, n * (i + 1) // count) for i in range(count)]
 
@@ -224,7 +226,11 @@ def _precision(dtype: Any) -> float:
 def _part(values: Any, at: slice | Array) -> Any:
     if not isinstance(values, np.ndarray):
         part = values[at]
-        return part.astype(np.float64) if hasattr(part, "toarray") else np.asarray(part, dtype=np.float64)
+        return (
+            part.astype(np.float64, copy=False)
+            if hasattr(part, "toarray")
+            else np.asarray(part, dtype=np.float64)
+        )
     # `take` is several times faster than indexing, but would first copy all of a strided array.
     part = values.take(at, axis=0) if values.flags.c_contiguous and not isinstance(at, slice) else values[at]
     return part if part.dtype in _NATIVE else part.astype(np.float64)

@@ -7,9 +7,9 @@ from functools import reduce
 
 import numpy as np
 
-from fitline.core.passes import sparse_ranges
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows
+from fitline.core.sparse import sparse_ranges
 from fitline.core.terms import Terms
 from fitline.errors import InputError
 

@@ -11,9 +11,10 @@ import scipy.sparse
 
 from fitline.core.basis import Basis
 from fitline.core.caching import cached_property
-from fitline.core.passes import Evaluator, sparse_terms, stays_sparse
+from fitline.core.passes import Evaluator
 from fitline.core.polynomial import Polynomial
 from fitline.core.rows import Rows
+from fitline.core.sparse import sparse_terms, stays_sparse
 from fitline.core.types import Array
 from fitline.solvers.interface import Problem
 from fitline.solvers.system import System

@@ -11,13 +11,13 @@ import numpy as np
 
 from fitline.core.basis import Basis
 from fitline.core.checks import amount, whole_number
+from fitline.core.factor import solve_triangle
 from fitline.core.matrices import dense
 from fitline.core.polynomial import Polynomial
 from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.solvers.descent import MOST_TRACED, diverged, fixed_rate, shortfall, user_path, variance_cost
 from fitline.solvers.interface import Problem, Solution, Solver
-from fitline.solvers.rank import solve_triangle
 from fitline.solvers.system import System
 
 _PLAIN_STEPS = 100  # of momentum alone, before the steps are preconditioned

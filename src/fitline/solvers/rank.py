@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import lapack, qr_multiply
 
 from fitline.core.digest import Digest
+from fitline.core.factor import inverse_squares, solve_triangle
 from fitline.core.types import EPS, Array
 
 
@@ -47,7 +48,7 @@ def rounding_noise(digest: Digest) -> Array:
 def independent_part(a: Array, b: Array, noise: Array) -> Independent:
     """Split the columns of the upper triangle `a` into a well-determined set and those that repeat it."""
     size = a.shape[1]
-    if len(a) >= size and len(_resolved_inverse(a[:size] / noise)) == size:
+    if len(a) >= size and inverse_squares(a[:size] / noise).sum() < 0.1:
         return Independent.all_of(a, b)
     if not len(a):
         return Independent(np.arange(0), np.arange(size), np.zeros((0, size)), a[:, :0], b)
@@ -78,8 +79,3 @@ def _resolved_inverse(scaled: Array) -> Array:
 
 def _leading(flags: Array) -> int:
     return len(flags) if flags.all() else int(flags.argmin())
-
-
-def solve_triangle(triangle: Array, rhs: Array, transposed: bool = False) -> Array:
-    """`inv(triangle) @ rhs`, where either may be empty."""
-    return np.asarray(lapack.dtrtrs(triangle, rhs, trans=transposed)[0]) if rhs.size else rhs.copy()

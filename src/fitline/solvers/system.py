@@ -17,11 +17,11 @@ from scipy.linalg import lapack, qr
 from fitline.core.basis import Basis
 from fitline.core.caching import cached_property
 from fitline.core.digest import Digest
-from fitline.core.factor import stack, triangle
+from fitline.core.factor import inverse_squares, solve_triangle, stack, triangle
 from fitline.core.matrices import dense
 from fitline.core.types import Array
 from fitline.solvers.objective import Objective
-from fitline.solvers.rank import Independent, independent_part, rounding_noise, solve_triangle
+from fitline.solvers.rank import Independent, independent_part, rounding_noise
 
 
 class System:
@@ -133,21 +133,17 @@ class System:
     def optimum(self) -> Array:
         return solve_triangle(*self.equations)
 
-    @cached_property
-    def _inverse(self) -> Array:
-        matrix = self.equations[0]
-        return np.asarray(lapack.dtrtri(matrix)[0]) if len(matrix) else matrix
-
     @property
     def inflation(self) -> float:
         """The most that other terms inflate a coefficient's variance, and with it the effect of rounding."""
-        matrix, inverse = self.equations[0], self._inverse
-        return float((np.vecdot(inverse, inverse) * np.vecdot(matrix, matrix, axis=0)).max(initial=1))
+        matrix = self.equations[0]
+        return float((inverse_squares(matrix) * np.vecdot(matrix, matrix, axis=0)).max(initial=1))
 
     @cached_property
     def root(self) -> Array:
         """G with `|terms @ G|²` a row's leverage. Unpenalised, `σ² G @ G.T` is the covariance of θ."""
-        root = self.direction(self._inverse)
+        matrix = self.equations[0]
+        root = self.direction(lapack.dtrtri(matrix)[0] if len(matrix) else matrix)
         if not self.objective.fit_intercept:
             return root
         return np.column_stack([np.eye(len(root), 1) / self.digest.factor[0, 0], root])

@@ -1,0 +1,125 @@
+import os
+import socket
+import sys
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
+from oracle import theta
+from sklearn.model_selection import KFold
+
+import fitline
+from fitline import InputError, LinearRegression, PolynomialRegression, PolynomialRegressionCV
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture
+def rows(rng):
+    X = rng.normal(size=(60_000, 3))
+    X = X[np.argsort(X[:, 0])]
+    return X, X[:, 0] ** 3 + X[:, 1] * X[:, 2] + rng.normal(size=60_000), rng.uniform(size=60_000)
+
+
+@pytest.mark.parametrize("form", ["array", "unknown sizes", "frame"])
+def test_fits_equal_those_in_memory(client, rows, form):
+    X, y, w = rows
+    lazy = da.from_array(X, ((9000, 0, 1, 30_999, 20_000), 2)), da.from_array(y, 7777), w
+    if form == "unknown sizes":
+        kept = da.from_array(X[:, 0] > -0.5, 10_000)
+        lazy = [da.from_array(values, 10_000)[kept] for values in rows]
+    elif form == "frame":
+        frame = dd.from_pandas(pd.DataFrame(X, columns=list("abc")).assign(y=y, w=w), npartitions=6).query(
+            "a > -0.5"
+        )
+        lazy = frame[list("abc")], frame["y"], frame["w"]
+    X, y, w = rows if form == "array" else (values[X[:, 0] > -0.5] for values in rows)
+    model, expected = PolynomialRegression(4).fit(*lazy), PolynomialRegression(4).fit(X, y, w)
+    assert_allclose(theta(model), theta(expected), atol=1e-10, rtol=0)
+    assert_allclose(model.summary().std_error, expected.summary().std_error, rtol=1e-9)
+    assert model.score(*lazy) == pytest.approx(expected.score(X, y, w))
+    predicted, (lower, _) = model.predict(lazy[0]), model.predict_interval(lazy[0])
+    assert isinstance(predicted, da.Array)
+    assert_array_equal(predicted.compute(), model.predict(X))
+    assert_allclose(lower.compute(), model.predict_interval(X)[0])
+    assert not model.extrapolates(lazy[0]).compute().any()
+
+
+@pytest.mark.parametrize("cv", [5, KFold(3)])
+def test_search_and_curves_equal_those_in_memory(client, rows, cv):
+    X, y, _ = rows
+    lazy = da.from_array(X, 17_000), da.from_array(y, 25_000)
+    model, expected = (PolynomialRegressionCV([1, 3], cv=cv).fit(*each) for each in (lazy, (X, y)))
+    assert_allclose(model.cv_results_["mean_test_score"], expected.cv_results_["mean_test_score"], rtol=1e-8)
+    assert_allclose(theta(model), theta(expected), atol=1e-10)
+    assert_allclose(
+        *(fitline.learning_curve(PolynomialRegression(3), *each, cv=cv)[2] for each in (lazy, (X, y))),
+        rtol=1e-8,
+    )
+
+
+def test_bad_values_are_located(client, rows):
+    X, y, _ = rows
+    X[45_678, 1] = np.nan
+    with pytest.raises(InputError, match="row 45678, column 1"):
+        LinearRegression().fit(da.from_array(X, 10_000), y)
+    with pytest.raises(InputError, match="y has 5"):
+        LinearRegression().fit(da.from_array(X, 10_000), y[:5])
+
+
+def test_a_worker_dies_mid_fit(client, rows, tmp_path):
+    X, y, _ = rows
+    marker = tmp_path / "died"
+
+    def fatal(block, block_id=None):
+        if block_id == (7, 0) and not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return block
+
+    model = PolynomialRegression(3).fit(da.from_array(X, (5000, 3)).map_blocks(fatal, meta=X[:0]), y)
+    assert marker.exists()
+    assert_allclose(theta(model), theta(PolynomialRegression(3).fit(X, y)), atol=1e-10, rtol=0)
+    client.wait_for_workers(2)
+
+
+def test_the_command_line_on_a_cluster(client, cli, rows, tmp_path):
+    frame = pd.DataFrame(rows[0], columns=list("abc")).assign(
+        y=rows[1], kind=np.where(rows[0][:, 0] > 3, "late", "usual")
+    )
+    for i, part in enumerate([frame[:25_000], frame[:0], frame[25_000:]]):
+        part.to_parquet(tmp_path / f"part{i}.parquet")
+    command = "fit", "part*.parquet", "--target", "y", "--degree", 3, "--json"
+    local = cli(*command)
+    for flags in ("--scheduler", client.scheduler.address), ("--workers", 1):
+        remote = cli(*command, *flags)
+        assert (remote["rows_used"], remote["cv_r2"]) == (60_000, pytest.approx(local["cv_r2"]))
+        assert_allclose(
+            *([row["estimate"] for row in each["coefficients"]] for each in (remote, local)), atol=1e-10
+        )
+
+
+def test_no_scheduler_and_no_dask_are_explained(cli, houses, monkeypatch):
+    monkeypatch.setattr("fitline.core.cluster._PATIENCE", 0.5)
+    with socket.socket() as silent:  # ours, and not listening
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert "Cannot reach" in cli("fit", houses, "--target", "price", "--scheduler", address, code=2).err
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "[dask]" in cli("fit", houses, "--target", "price", "--workers", 2, code=2).err

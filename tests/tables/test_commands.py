@@ -1,0 +1,124 @@
+import csv
+import io
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import fitline
+
+
+def test_fit_show_score_and_predict_agree(cli, houses):
+    screen = cli("fit", houses, "--target", "price", "--model", "m.json").out
+    assert "The model fits well" in screen
+    assert len(screen.splitlines()) <= 40
+    assert cli("show", "m.json").out == screen
+    fitted, scored = cli("show", "m.json", "--json"), cli("score", "m.json", houses, "--json")
+    assert fitted == fitline.fit(houses, "price").to_dict()
+    assert_allclose(
+        [scored[key] for key in ("r2", "rmse", "mae")],
+        [fitted[f"train_{key}"] for key in ("r2", "rmse", "mae")],
+    )
+    printed = pl.read_csv(cli("predict", "m.json", houses).out.encode())
+    assert printed.drop("prediction", "lower", "upper", "flag").equals(pl.read_csv(houses))
+    assert_allclose(((printed["price"] - printed["prediction"]) ** 2).mean(), scored["mse"])
+    for name, read in ("out.csv", pl.read_csv), ("out.csv.gz", pl.read_csv), ("out.parquet", pl.read_parquet):
+        cli("predict", "m.json", houses, "--output", name)
+        assert read(name)["upper"].equals(printed["upper"])
+
+
+@pytest.mark.parametrize("flags", [["gd"], ["sgd"], ["gd", "--learning-rate", 0.1]])
+def test_solvers(cli, houses, flags):
+    exact, descended = (
+        cli("fit", houses, "--target", "price", "--degree", 1, "--json", *more)
+        for more in ([], ["--solver", *flags])
+    )
+    assert descended["train_r2"] == pytest.approx(exact["train_r2"], abs=1e-4)
+
+
+def test_the_printed_equation_gives_the_predictions(cli):
+    Path("t.csv").write_text(
+        "year,y\n" + "".join(f"{1990 + i},{(i - 9) ** 3 / 7 + i % 3}\n" for i in range(30))
+    )
+    right = re.search(
+        r"^y = (.*?)\nterm", cli("fit", "t.csv", "--target", "y", "--degree", 3).out, re.S | re.M
+    )[1]
+    value = eval(right.replace("\n", " ").replace("×", "*").replace("^", "**"), {"year": 2019})
+    assert value == pytest.approx(fitline.fit("t.csv", "y", degree=3).predict("t.csv")[-1], rel=1e-3)
+
+
+def test_update_equals_a_fit_on_all_rows(cli, houses):
+    frame = pl.read_csv(houses).drop_nulls()
+    frame[:100].write_csv("a.csv")
+    frame[100:].write_csv("b.csv")
+    cli("fit", "a.csv", "--target", "price", "--degree", 2, "--model", "m.json")
+    grown, whole = (
+        cli("update", "m.json", "b.csv", "--json"),
+        cli("fit", "a.csv", "b.csv", "--target", "price", "--degree", 2, "--json"),
+    )
+    assert grown == cli("show", "m.json", "--json")
+    assert_allclose(
+        *(pl.DataFrame(each["coefficients"]).drop("name").to_numpy() for each in (grown, whole)), rtol=1e-8
+    )
+    assert "New gaps or categories in age" in cli("update", "m.json", houses).err
+
+
+def test_users_text_stays_text(cli):
+    levels = ["=cmd|' /C calc'!A0", "[bold]\x1b[31m", "-5"]
+    with Path("t.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [["@x", "^.*$", "y"], *([i, levels[i % 3], i + i % 3 + i % 2] for i in range(30))]
+        )
+    screen = cli("fit", "t.csv", "--target", "y", "--degree", 1, "--model", "m.json").out
+    assert "[bold]" in screen
+    assert "\x1b" not in screen
+    rows = list(csv.reader(io.StringIO(cli("predict", "m.json", "t.csv").out)))
+    assert [rows[0][0], rows[1][1], rows[3][1]] == ["'@x", "'" + levels[0], "-5"]
+
+
+def test_no_output_replaces_an_input(cli, houses):
+    Path("t.csv").write_bytes(houses.read_bytes())
+    Path("link.csv").symlink_to("t.csv")
+    cli("fit", "t.csv", "--target", "price", "--degree", 1, "--model", "m.json")
+    for command in (
+        ["fit", "t.csv", "--target", "price", "--model", "link.csv"],
+        ["fit", "t.csv", "--target", "price", "--model", "same", "--report", "same"],
+        ["predict", "m.json", "t.csv", "--output", "./t.csv"],
+        ["predict", "m.json", "t.csv", "--output", "m.json"],
+        ["update", "m.json", "t.csv", "--output", "t.csv"],
+    ):
+        assert "would destroy" in cli(*command, code=2).err
+    assert Path("t.csv").read_bytes() == houses.read_bytes()
+
+
+def test_mistakes_get_a_message(cli, houses):
+    assert "Did you mean 'price'" in cli("fit", houses, "--target", "prize", code=2).err
+    assert "No file is named" in cli("fit", "absent.csv", "--target", "y", code=2).err
+    assert "not a fitline model" in cli("show", houses, code=2).err
+    assert "no folder" in cli("fit", houses, "--target", "price", "--model", "a/b.json", code=2).err
+    assert "Lower --degree" in cli("fit", houses, "--target", "price", "--degree", 90, code=2).err
+    assert (
+        "A rate of"
+        in cli(
+            "fit", houses, "--target", "price", "--degree", 1, "--solver", "gd", "--learning-rate", 50, code=2
+        ).err
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "absent"),
+    [
+        (["--help"], {"numpy", "polars"}),
+        (["fit", "-", "--target", "price"], {"sklearn", "matplotlib", "pandas"}),
+    ],
+)
+def test_heavy_libraries_stay_unloaded(houses, arguments, absent):
+    command = [sys.executable, "-X", "importtime", "-m", "fitline", *arguments]
+    done = subprocess.run(command, input=houses.read_text(), capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & absent

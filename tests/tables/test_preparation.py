@@ -1,0 +1,154 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import fitline
+from fitline import InputError
+
+
+@pytest.fixture
+def table(rng):
+    frame = pd.DataFrame({"x": rng.normal(size=200), "kind": rng.choice(["b", "a", "c"], 200)})
+    return frame.assign(y=1 + 2 * frame["x"] + 3 * (frame["kind"] == "c"))
+
+
+def coefficients(model):
+    return {row["name"]: pytest.approx(row["estimate"], abs=1e-9) for row in model.to_dict()["coefficients"]}
+
+
+def noted(model, words):
+    return any(words in note for note in model.notes)
+
+
+def test_categories_ignore_case_and_useless_columns_are_left_out(table, rng):
+    table.loc[:20, "kind"] = table["kind"].str.upper()
+    table = table.assign(
+        row=range(200), customer_id=rng.permutation(9999)[:200], same=5, name=[f"n{i}" for i in range(200)]
+    )
+    model = fitline.fit(table, "y", degree=1)
+    assert coefficients(model) == {"intercept": 1, "x": 2, "kind=b": 0, "kind=c": 3}
+    assert noted(
+        model, "row (a row index), customer_id (an id), same (constant), name (nearly all different)"
+    )
+
+
+def test_a_counting_column_with_a_real_name_is_kept(table):
+    table["day"] = range(1, 201)
+    assert coefficients(fitline.fit(table.assign(y=table["y"] + table["day"]), "y", degree=1))["day"] == 1
+
+
+def test_categories_interact_with_numbers(table):
+    table["y"] += table["x"] * (table["kind"] == "b")
+    model = fitline.fit(table, "y")
+    assert (model.degree, coefficients(model)["x*kind=b"]) == (2, 1)
+
+
+def test_gaps(table):
+    table.loc[:9, "x"], table.loc[:9, "y"], table.loc[195:, "y"] = (
+        np.nan,
+        100 + 3 * (table["kind"] == "c"),
+        np.nan,
+    )
+    model = fitline.fit(table, "y", degree=1)
+    assert coefficients(model)["x missing"] == 99 - 2 * table["x"][:195].median()
+    assert (model.to_dict()["rows_used"], model.to_dict()["rows_dropped"]) == (195, 5)
+    dropped = fitline.fit(table.assign(empty=np.nan), "y", degree=1, missing="drop").to_dict()
+    assert (dropped["rows_used"], dropped["rows_dropped"], dropped["terms"]) == (185, 15, 3)
+
+
+def test_dates(rng):
+    days = pd.date_range("2020-01-01", periods=800)
+    frame = pd.DataFrame(
+        {"day": days, "y": np.arange(800) / 10 + 5 * (days.month == 3) - 2 * (days.weekday == 6)}
+    )
+    model = fitline.fit(frame.assign(x=rng.normal(size=800)), "y", degree=2)
+    found = coefficients(model)
+    assert (found["day days"], found["day month=Mar"], found["day weekday=Sun"]) == (0.1, 5, -2)
+    assert "day days^2" not in found
+    assert noted(model, "--time 'day'")
+    assert coefficients(fitline.fit(frame.assign(y=np.arange(800) ** 2), "y"))["day days^2"] == 1
+
+
+def test_overrides(table, rng):
+    table["w"], table["code"] = rng.integers(0, 4, 200), rng.integers(1, 4, 200)
+    table["y"] = np.exp(table["x"] + (table["code"] == 2) + rng.normal(0, 0.1, 200))
+    model = fitline.fit(
+        table,
+        "y",
+        degree=1,
+        features="x,code",
+        categorical="code",
+        weight="w",
+        log_target=True,
+        intercept=False,
+    )
+    X = np.c_[table["x"], pd.get_dummies(table["code"])]
+    expected = fitline.LinearRegression(fit_intercept=False).fit(X, np.log(table["y"]), table["w"])
+    assert_allclose(model.summary().std_error, expected.summary().std_error)
+    assert_allclose(model.predict(table), np.exp(expected.predict(X)))
+    assert fitline.fit(table, "y", degree=1, drop=["kind", 4], ridge=3).to_dict()["features"] == ["x", "code"]
+
+
+def test_warnings(table, rng):
+    table["y"] += rng.normal(size=200)
+    assert noted(
+        fitline.fit(table.assign(twice=2 * table["x"]), "y", degree=1), "dependent (rank 3 of 4): x, twice"
+    )
+    assert noted(fitline.fit(pd.concat([table, table[:7]]), "y", degree=1), "7 row(s) duplicate")
+    assert noted(
+        fitline.fit(table.assign(cents=table["y"].round(2) * 100), "y", degree=1),
+        "cents all but equals the target",
+    )
+    table.loc[41, "x"] = 500
+    assert noted(fitline.fit(table, "y", degree=1), "data row 42 sways the fit")
+
+
+def test_groups_and_time_do_not_flatter(rng):
+    site = np.arange(600) // 20
+    frame = pd.DataFrame(rng.normal(size=(30, 4))[site] + rng.normal(0, 0.01, (600, 4))).add_prefix("x")
+    frame = frame.assign(y=rng.normal(size=30)[site], site=site)
+    assert fitline.fit(frame, "y", degree=3, drop="site").cv_r2 > 0.9
+    assert fitline.fit(frame, "y", degree=3, group="site").cv_r2 < 0.1
+    assert (
+        fitline.fit(frame.sample(frac=1, random_state=0), "y", degree=3, drop="site", time="site").cv_r2 < 0.1
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "kind"}, "holds text"),
+        ({"target": "y", "features": "knd"}, "Did you mean 'kind'"),
+        ({"target": "y", "features": "y"}, "is the target"),
+        ({"target": "y", "drop": "x,kind"}, "No column is left"),
+        ({"target": "y", "log_target": True}, r"Data row \d+ has -.* above 0"),
+        ({"target": "y", "weight": "x"}, "cannot be negative"),
+        ({"target": "y", "learning_rate": 0.1}, "--solver gd"),
+        ({"target": "y", "degree": 0}, "--degree"),
+        ({"target": "y", "colour": 1}, "no option 'colour'"),
+    ],
+)
+def test_mistakes_are_explained(table, options, message):
+    with pytest.raises(InputError, match=message):
+        fitline.fit(table, **options)
+
+
+def test_flags_say_why(table, rng):
+    table["near"] = table["x"] + rng.normal(0, 0.01, 200)
+    model = fitline.fit(table, "y", degree=1)
+    rows = pd.DataFrame(
+        {"NEAR": [0, 9, -1, 0, 0], "kind": ["a", "a", "a", "z", "C"], "x": [0, 9, 1, 0, np.nan]}
+    )
+    predicted = model.predict_table(rows)
+    assert predicted.columns == ["NEAR", "kind", "x", "prediction", "lower", "upper", "flag"]
+    assert predicted["flag"].to_list() == [
+        None,
+        "out of range: x; out of range: near",
+        "unseen combination",
+        "unseen category: kind",
+        "missing value: x",
+    ]
+    assert predicted["prediction"][3] == pytest.approx(1 + 3 * (table["kind"] == "c").mean())
+    with pytest.raises(InputError, match="needs the column.*'near'"):
+        model.predict(rows.drop(columns="NEAR"))
