@@ -14,13 +14,7 @@ from benchmarks import peers
 from benchmarks.harness import best_time, compare, duration, label, peak_megabytes, report, run, table
 from fitline import LinearRegression, PolynomialRegression
 
-GOALS = [
-    (10**7, 1, 1, 3),
-    (5 * 10**6, 8, 1, 3),
-    (2 * 10**6, 20, 1, 3),
-    (500_000, 100, 1, 2),
-    (50_000, 1000, 1, 1),
-]
+GOALS = [(10**7, 1, 1, 3), (5 * 10**6, 8, 1, 3), (2 * 10**6, 20, 1, 3), (500_000, 100, 1, 2), (50_000, 1000, 1, 1)]
 GOALS += [(506, 13, 1, 1), (2 * 10**6, 1, 10, 4), (10**6, 8, 2, 4), (500_000, 8, 3, 4), (200_000, 13, 3, 4)]
 
 
@@ -85,9 +79,7 @@ def forms():
 def footprint():
     for n, k, degree in (2 * 10**7, 8, 1), (10**6, 13, 3), (200_000, 600, 1):
         peak = peak_megabytes(partial(fit, *table(n, k, degree), degree))
-        report(
-            f"memory beyond the input, {label(n, k, degree)}", "", f"{peak:.0f} MB", "< 100 MB", peak < 100
-        )
+        report(f"memory beyond the input, {label(n, k, degree)}", "", f"{peak:.0f} MB", "< 100 MB", peak < 100)
     code = "import fitline; fitline.PolynomialRegression().fit([[0], [1], [3]], [0, 1, 2]).predict([[2]])"
     with tempfile.TemporaryDirectory() as cache:
         seconds = best_time(

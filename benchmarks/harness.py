@@ -41,9 +41,7 @@ def compare(name, ours, peers, goal, agree=None, rtol=1e-6):
     times = {peer: t if t > 5 else best_time(peers[peer]) for peer, t in close.items()}
     own, fastest = best_time(ours), min(times, key=times.get)
     ratio = times[fastest] / own
-    note = f"{fastest} {duration(times[fastest])}" + (
-        f"; another answer: {', '.join(wrong)}" if wrong else ""
-    )
+    note = f"{fastest} {duration(times[fastest])}" + (f"; another answer: {', '.join(wrong)}" if wrong else "")
     report(name, duration(own), f"{ratio:.1f}×", f"≥ {goal}×", ratio >= goal, note)
     return own
 
@@ -67,9 +65,7 @@ def peak_megabytes(work):
 
 
 def run(*command, **options):
-    return subprocess.run(
-        list(map(str, command)), check=True, capture_output=True, text=True, **options
-    ).stdout
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True, **options).stdout
 
 
 def table(n, k, degree=1, draw="normal", seed=0):

@@ -38,9 +38,7 @@ def write_csv(path, rows):
 
 def streaming():
     with tempfile.TemporaryDirectory() as folder:
-        csv, parquet, model, out = (
-            Path(folder) / name for name in ("big.csv", "big.parquet", "model.json", "out.csv")
-        )
+        csv, parquet, model, out = (Path(folder) / name for name in ("big.csv", "big.parquet", "model.json", "out.csv"))
         for size, rows in ("100 MB", 950_000), ("1 GB", 9_500_000):
             write_csv(csv, rows)
             pl.scan_csv(csv).sink_parquet(parquet)
@@ -84,9 +82,9 @@ def cluster():
         y = (X.sum(axis=1) + rng.normal(size=4 * 10**6, chunks=500_000)).persist()
         wait([X, y])
         peers = {
-            "lstsq": lambda: da.linalg.lstsq(da.hstack([X, da.ones_like(X[:, :1])]).rechunk({1: -1}), y)[
-                0
-            ].compute()[:20],
+            "lstsq": lambda: da.linalg.lstsq(da.hstack([X, da.ones_like(X[:, :1])]).rechunk({1: -1}), y)[0].compute()[
+                :20
+            ],
             "dask-ml": lambda: DaskRegression(solver="newton", C=1e12).fit(X, y).coef_,
         }
         compare("4M × 20 on two workers", lambda: LinearRegression().fit(X, y).coef_, peers, 15, rtol=1e-4)

@@ -39,23 +39,15 @@ def search(path, target, highest):
     X, y, k, dummies = prepared(path, target)
 
     def expand(x, degree):
-        powers, lower = (
-            PolynomialFeatures(d, order="F").fit_transform(x[:, :k]) for d in (degree, degree - 1)
-        )
-        return np.hstack(
-            [powers[:, 1:], *(lower * x[:, [k + j]] for j in range(dummies)), x[:, k + dummies :]]
-        )
+        powers, lower = (PolynomialFeatures(d, order="F").fit_transform(x[:, :k]) for d in (degree, degree - 1))
+        return np.hstack([powers[:, 1:], *(lower * x[:, [k + j]] for j in range(dummies)), x[:, k + dummies :]])
 
     grid = {
         "functiontransformer__kw_args": [{"degree": degree} for degree in range(1, int(highest) + 1)],
         "ridge__alpha": len(y) * np.r_[0, 10.0 ** np.arange(-8, 2, 0.5)],
     }
     pipeline = make_pipeline(MinMaxScaler((-1, 1)), FunctionTransformer(expand), Ridge())
-    return (
-        GridSearchCV(pipeline, grid, cv=KFold(5, shuffle=True, random_state=0))
-        .fit(X.to_numpy(float), y)
-        .best_score_
-    )
+    return GridSearchCV(pipeline, grid, cv=KFold(5, shuffle=True, random_state=0)).fit(X.to_numpy(float), y).best_score_
 
 
 def use(verb, path, target):
@@ -66,11 +58,7 @@ def use(verb, path, target):
     frame = pd.read_csv(path)
     X, y = frame.drop(columns=target), frame[target]
     model = LinearRegression().fit(X[:50], y[:50])
-    return (
-        model.score(X, y)
-        if verb == "score"
-        else frame.assign(prediction=model.predict(X)).to_csv(index=False)
-    )
+    return model.score(X, y) if verb == "score" else frame.assign(prediction=model.predict(X)).to_csv(index=False)
 
 
 def big(reader, path, target):

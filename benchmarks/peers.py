@@ -27,10 +27,7 @@ def _statsmodels(X, y, weights):
 
 
 FITS = {name: partial(_estimator, make) for name, make in ESTIMATORS.items()}
-FITS |= {
-    "glum": partial(_estimator, partial(glum.GeneralizedLinearRegressor, alpha=0)),
-    "statsmodels": _statsmodels,
-}
+FITS |= {"glum": partial(_estimator, partial(glum.GeneralizedLinearRegressor, alpha=0)), "statsmodels": _statsmodels}
 
 
 def expansion(degree):

@@ -76,9 +76,5 @@ def commands():
     highest = len(command(*case, "scores_by_degree"))
     search = {"GridSearchCV": partial(script, "search", *case, highest)}
     compare(
-        f"automatic fit, California, degrees 1 to {highest}",
-        partial(command, *case, "cv_r2"),
-        search,
-        10,
-        rtol=0.05,
+        f"automatic fit, California, degrees 1 to {highest}", partial(command, *case, "cv_r2"), search, 10, rtol=0.05
     )

@@ -16,28 +16,14 @@ from sklearn.pipeline import make_pipeline
 import fitline
 from benchmarks import peers
 from benchmarks.fits import fit
-from benchmarks.harness import (
-    FITLINE,
-    best_time,
-    compare,
-    duration,
-    label,
-    peak_megabytes,
-    report,
-    run,
-    table,
-)
+from benchmarks.harness import FITLINE, best_time, compare, duration, label, peak_megabytes, report, run, table
 from benchmarks.tables import SCRIPT, command, script
 from fitline import LinearRegression, PolynomialRegression, PolynomialRegressionCV
 
 
 def _against_estimators(name, X, y, degree=1):
     compare(
-        name,
-        partial(fit, X, y, degree),
-        peers.fits(X, y, degree, names=peers.ESTIMATORS),
-        1,
-        peers.same_predictions,
+        name, partial(fit, X, y, degree), peers.fits(X, y, degree, names=peers.ESTIMATORS), 1, peers.same_predictions
     )
 
 
@@ -77,13 +63,7 @@ def shapes():
         X = scipy.sparse.random_array((n, k), density=density, rng=rng).tocsr()
         y = X @ rng.normal(size=k) + rng.normal(size=n)
         others = peers.fits(X, y, names=["LinearRegression", "Ridge"])
-        compare(
-            f"{label(n, k)}, sparse, {density:.1%} filled",
-            partial(fit, X, y),
-            others,
-            1,
-            peers.same_predictions,
-        )
+        compare(f"{label(n, k)}, sparse, {density:.1%} filled", partial(fit, X, y), others, 1, peers.same_predictions)
 
 
 def interfaces():
@@ -138,12 +118,7 @@ def interfaces():
                     lambda a, b: a and b,
                 )
         cross = {peer: partial(_cross_validated, make(), frame, y) for peer, make in peers.ESTIMATORS.items()}
-        compare(
-            f"fitline.fit(frame, degree=1), {name}",
-            lambda table=frame.assign(y=y): fitline.fit(table, "y", degree=1).train_r2,
-            cross,
-            1,
-        )
+        compare(f"fitline.fit(frame, degree=1), {name}", partial(_table_fit, frame.assign(y=y)), cross, 1)
     X, y = table(300, 3, 2)
     folds = model_selection.KFold(5)
     grid = {"polynomialfeatures__degree": [1, 2, 3], "ridge__alpha": [0.1, 1, 10]}
@@ -154,13 +129,11 @@ def interfaces():
     compare("search, 300 × 3", lambda: chooser.fit(X, y).cv_results_["mean_test_score"], theirs, 1)
     X, y = table(200_000, 40)
     streams = {"SGDRegressor": lambda: _streamed(SGDRegressor(average=True), X, y)}
-    compare(
-        "partial_fit, 200 chunks of 1,000 × 40",
-        lambda: _streamed(LinearRegression(), X, y),
-        streams,
-        1,
-        rtol=0.02,
-    )
+    compare("partial_fit, 200 chunks of 1,000 × 40", lambda: _streamed(LinearRegression(), X, y), streams, 1, rtol=0.02)
+
+
+def _table_fit(frame):
+    return fitline.fit(frame, "y", degree=1).train_r2
 
 
 def _test_scores(curve, model, X, y):
@@ -189,10 +162,7 @@ def scaling():
     small, large = table(2 * 10**6, 3, 2), table(2 * 10**7, 3, 2)
     for name, job in jobs.items():
         times, peaks = zip(
-            *(
-                (best_time(partial(job, *rows)), peak_megabytes(partial(job, *rows)))
-                for rows in (small, large)
-            ),
+            *((best_time(partial(job, *rows)), peak_megabytes(partial(job, *rows))) for rows in (small, large)),
             strict=True,
         )
         ratio, flat = times[1] / times[0], peaks[1] < 1.5 * peaks[0] + 20

@@ -53,9 +53,7 @@ for degree in 1, 2, 3:
 print("\nNormalising leaves the degree-1 scores unchanged:")
 for normalize in False, True:
     model = fitline.LinearRegression(normalize=normalize).fit(X_train, y_train)
-    print(
-        f"  normalize={normalize!s:5}  {model.score(X_train, y_train):.6f}  {model.score(X_test, y_test):.6f}"
-    )
+    print(f"  normalize={normalize!s:5}  {model.score(X_train, y_train):.6f}  {model.score(X_test, y_test):.6f}")
 
 splits, curves = ShuffleSplit(10, test_size=0.2, random_state=0), []
 for degree in 1, 2, 3:
@@ -65,9 +63,8 @@ for degree in 1, 2, 3:
     print(f"\nDegree {degree}, {diagnosis.verdict}. {diagnosis}")
 
 model = fitline.PolynomialRegressionCV().fit(X_train, y_train)
-print(
-    f"\nChosen automatically: degree {model.degree_}, alpha {model.alpha_:.3g}, test R² {model.score(X_test, y_test):.3f}"
-)
+score = model.score(X_test, y_test)
+print(f"\nChosen automatically: degree {model.degree_}, alpha {model.alpha_:.3g}, test R² {score:.3f}")
 
 fitline.plot_learning_curves(curves)[0].figure.savefig(folder / "boston_learning_curves.png")
 fitline.plot_degree_scores(model).figure.savefig(folder / "boston_degrees.png")

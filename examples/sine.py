@@ -23,13 +23,9 @@ for model in models:
 
 print("\n     x   sin x   degree 10  extrapolates")
 far = np.array([[3.0], [6.0], [10.0], [20.0]])
-for x, predicted, flagged in zip(
-    far[:, 0], models[-1].predict(far), models[-1].extrapolates(far), strict=True
-):
+for x, predicted, flagged in zip(far[:, 0], models[-1].predict(far), models[-1].extrapolates(far), strict=True):
     print(f"{x:6g}  {np.sin(x):6.2f}  {predicted:10.2f}  {flagged}")
 
 fitline.plot_fits(models, X, y)[0].figure.savefig(folder / "sine_fits.png")
-fitline.plot_fits(models[-1], X, y, span=(-20, 20), truth=np.sin)[0].figure.savefig(
-    folder / "sine_outside.png"
-)
+fitline.plot_fits(models[-1], X, y, span=(-20, 20), truth=np.sin)[0].figure.savefig(folder / "sine_outside.png")
 print(f"\nSaved sine_fits.png and sine_outside.png in {folder}")

@@ -14,11 +14,7 @@ NIST |= {f"Wampler{i}": 5 for i in range(1, 6)}
 
 def exact_fit(X, y, degree=1, weights=None, intercept=True, alpha=0):
     """Coefficients, intercept first, correctly rounded. None if they are not unique."""
-    combos = [
-        c
-        for d in range(not intercept, degree + 1)
-        for c in combinations_with_replacement(range(X.shape[1]), d)
-    ]
+    combos = [c for d in range(not intercept, degree + 1) for c in combinations_with_replacement(range(X.shape[1]), d)]
     rows = [
         [prod(Fraction(row[j]) for j in c) for c in combos] + [Fraction(v)]
         for row, v in zip(X.tolist(), y.tolist(), strict=True)
@@ -26,8 +22,7 @@ def exact_fit(X, y, degree=1, weights=None, intercept=True, alpha=0):
     w = [Fraction(v) for v in (np.ones(len(y)) if weights is None else weights).tolist()]
     size = len(combos)
     a = [
-        [sum(v * row[i] * row[j] for v, row in zip(w, rows, strict=True)) for j in range(size + 1)]
-        for i in range(size)
+        [sum(v * row[i] * row[j] for v, row in zip(w, rows, strict=True)) for j in range(size + 1)] for i in range(size)
     ]
     for i in range(intercept, size):
         a[i][i] += Fraction(alpha)
@@ -35,10 +30,7 @@ def exact_fit(X, y, degree=1, weights=None, intercept=True, alpha=0):
         if not a[i][i]:
             return None
         a[i] = [value / a[i][i] for value in a[i]]
-        a = [
-            row if k == i else [v - row[i] * p for v, p in zip(row, a[i], strict=True)]
-            for k, row in enumerate(a)
-        ]
+        a = [row if k == i else [v - row[i] * p for v, p in zip(row, a[i], strict=True)] for k, row in enumerate(a)]
     return np.array([0.0] * (not intercept) + [float(row[-1]) for row in a])
 
 

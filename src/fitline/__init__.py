@@ -6,13 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fitline.api.choosing import diagnose, learning_curve
     from fitline.api.files import load, save
-    from fitline.api.plots import (
-        plot_cost,
-        plot_cost_surface,
-        plot_degree_scores,
-        plot_fits,
-        plot_learning_curves,
-    )
+    from fitline.api.plots import plot_cost, plot_cost_surface, plot_degree_scores, plot_fits, plot_learning_curves
     from fitline.api.tables import fit
     from fitline.errors import ConvergenceWarning, DivergenceError, InputError, RankWarning
     from fitline.estimators.automatic import PolynomialRegressionCV

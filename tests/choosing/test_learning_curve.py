@@ -71,9 +71,7 @@ def test_sorted_rows_do_no_harm(rng):
 @pytest.mark.parametrize("n", [2, 7, 1000])
 def test_the_shuffle_is_a_permutation_whatever_the_chunks(n):
     rows = Rows(np.zeros((n, 1)))
-    assert_array_equal(
-        np.sort(np.concatenate([Shuffled(n, 3, i, i + 1)(rows) for i in range(n)])), np.arange(n)
-    )
+    assert_array_equal(np.sort(np.concatenate([Shuffled(n, 3, i, i + 1)(rows) for i in range(n)])), np.arange(n))
     half = Shuffled(n, 3, n - 1, n - 1 + n // 2)
     assert_array_equal(np.concatenate([half(part) + part.offset for part in rows.parts(3)]), half(rows))
 

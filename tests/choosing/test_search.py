@@ -22,9 +22,7 @@ def test_scores_are_those_of_refitting_each_fold(rng, cv, options, k):
         model = PolynomialRegression(degree, alpha=alpha, **options)
         scores = 1 + ms.cross_val_score(model, X, y, cv=cv, scoring="neg_mean_squared_error") / variance
         assert_allclose(
-            [results["mean_test_score"][i], results["std_test_score"][i]],
-            [scores.mean(), scores.std()],
-            rtol=1e-6,
+            [results["mean_test_score"][i], results["std_test_score"][i]], [scores.mean(), scores.std()], rtol=1e-6
         )
 
 
@@ -41,9 +39,7 @@ def test_the_sine_is_found_past_its_plateau():
     model = PolynomialRegressionCV().fit(X, y)
     assert model.score(X, y) > 0.99
     assert model.best_score_ > 0.985
-    assert_allclose(
-        PolynomialRegression(model.degree_, alpha=model.alpha_).fit(X, y).predict(X), model.predict(X)
-    )
+    assert_allclose(PolynomialRegression(model.degree_, alpha=model.alpha_).fit(X, y).predict(X), model.predict(X))
     far = model.predict([[10], [20], [30]])
     assert_allclose(np.diff(far) / 10, LinearRegression(alpha=model.alpha_).fit(X, y).coef_[0])
     assert abs(model.set_params(extrapolation="polynomial").fit(X, y).predict([[20]])) > 100
@@ -58,8 +54,7 @@ def test_an_exact_cubic_gets_degree_3(rng):
 def test_boston(boston):
     splits = (ms.train_test_split(*boston, test_size=0.2, random_state=seed) for seed in range(3))
     assert (
-        np.mean([PolynomialRegressionCV().fit(X, y).score(X_test, y_test) for X, X_test, y, y_test in splits])
-        >= 0.86
+        np.mean([PolynomialRegressionCV().fit(X, y).score(X_test, y_test) for X, X_test, y, y_test in splits]) >= 0.86
     )
 
 

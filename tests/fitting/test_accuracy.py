@@ -24,9 +24,7 @@ def test_nist_coefficients_have_13_digits(data, name):
 @pytest.mark.parametrize("name", NIST)
 def test_nist_repeated_to_many_rows_or_streamed(data, name):
     problem = nist(data, name)
-    tall = PolynomialRegression(**problem.options).fit(
-        np.tile(problem.X, (20_000, 1)), np.tile(problem.y, 20_000)
-    )
+    tall = PolynomialRegression(**problem.options).fit(np.tile(problem.X, (20_000, 1)), np.tile(problem.y, 20_000))
     errors = abs(theta(tall)[-len(problem.coef) :] - problem.coef)
     assert (errors <= 1e-11 * np.maximum(abs(problem.coef), problem.std_error)).all()
     stream = PolynomialRegression(**problem.options)
@@ -52,25 +50,18 @@ def problems(draw):
 def test_coefficients_equal_exact_arithmetic(problem, intercept):
     X, y, degree, weights = problem
     model = PolynomialRegression(degree, fit_intercept=intercept).fit(X, y, weights)
-    assert_allclose(
-        theta(model), exact_fit(X, y, degree, weights, intercept), rtol=1e-15 if intercept else 1e-11
-    )
+    assert_allclose(theta(model), exact_fit(X, y, degree, weights, intercept), rtol=1e-15 if intercept else 1e-11)
 
 
 @seeded
 @given(problems(), st.booleans(), st.sampled_from([1e-6, 1.0, 1e4]))
 def test_raw_ridge_equals_exact_arithmetic(problem, intercept, alpha):
     X, y, degree, weights = problem
-    model = PolynomialRegression(degree, fit_intercept=intercept, normalize=False, alpha=alpha).fit(
-        X, y, weights
-    )
+    model = PolynomialRegression(degree, fit_intercept=intercept, normalize=False, alpha=alpha).fit(X, y, weights)
     exact = exact_fit(X, y, degree, weights, intercept, alpha)
     sizes = np.linalg.norm(PolynomialFeatures(degree).fit_transform(X), axis=0)
     assert_allclose(
-        theta(model) * sizes,
-        exact * sizes,
-        rtol=1e-8,
-        atol=1e-9 * max(abs(exact * sizes).max(), np.linalg.norm(y)),
+        theta(model) * sizes, exact * sizes, rtol=1e-8, atol=1e-9 * max(abs(exact * sizes).max(), np.linalg.norm(y))
     )
 
 
@@ -81,9 +72,7 @@ def test_units_order_and_chunking_change_no_prediction(problem, alpha, chunks):
     weights = np.ones(len(y)) if weights is None else weights
     expected = PolynomialRegression(degree, alpha=alpha).fit(X, y, weights).predict(X)
     rng = np.random.default_rng(chunks)
-    moved = ((X - X.mean(axis=0) * rng.normal()) * rng.normal(size=X.shape[1]))[
-        :, rng.permutation(X.shape[1])
-    ]
+    moved = ((X - X.mean(axis=0) * rng.normal()) * rng.normal(size=X.shape[1]))[:, rng.permutation(X.shape[1])]
     model = PolynomialRegression(degree, alpha=alpha)
     for rows in np.array_split(np.argsort(X[:, 0]), chunks):
         model.partial_fit(moved[rows], y[rows], weights[rows])
@@ -146,9 +135,7 @@ def test_float32(rng):
 
 def test_integers_do_not_overflow():
     x = np.arange(2001, dtype=np.int32)[:, None]
-    assert_allclose(
-        theta(PolynomialRegression(3).fit(x, x[:, 0].astype(float) ** 3)), [0, 0, 0, 1], atol=1e-15
-    )
+    assert_allclose(theta(PolynomialRegression(3).fit(x, x[:, 0].astype(float) ** 3)), [0, 0, 0, 1], atol=1e-15)
 
 
 @pytest.mark.parametrize(("n", "density"), [(300, 0.3), (30_000, 0.02)])
@@ -187,14 +174,10 @@ def test_degree_10_sine():
 
 @pytest.mark.filterwarnings("ignore::fitline.RankWarning")
 @pytest.mark.parametrize("style", ["estimator", "pipeline", "column"])
-@pytest.mark.parametrize(
-    ("degree", "train", "test"), [(1, 0.723941, 0.795262), (2, 0.930547, 0.860049), (3, 1, None)]
-)
+@pytest.mark.parametrize(("degree", "train", "test"), [(1, 0.723941, 0.795262), (2, 0.930547, 0.860049), (3, 1, None)])
 def test_boston(boston, style, degree, train, test):
     X, y = boston
-    X, X_test, y, y_test = train_test_split(
-        X, y[:, None] if style == "column" else y, test_size=0.2, random_state=3
-    )
+    X, X_test, y, y_test = train_test_split(X, y[:, None] if style == "column" else y, test_size=0.2, random_state=3)
     pipeline = make_pipeline(PolynomialFeatures(degree, include_bias=False), LinearRegression(normalize=True))
     model = (PolynomialRegression(degree) if style == "estimator" else pipeline).fit(X, y)
     assert model.predict(X).shape == y.shape

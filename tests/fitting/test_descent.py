@@ -47,13 +47,9 @@ def test_batch_steps_are_the_textbooks(rng, intercept):
     terms = np.vander(x, 3, increasing=True)[:, not intercept :]
     steps, penalised = [np.ones(terms.shape[1])], np.array([0, 1, 1])[not intercept :]
     for _ in range(30):
-        steps.append(
-            steps[-1] - 0.02 / w.sum() * (terms.T @ (w * (terms @ steps[-1] - y)) + 3 * penalised * steps[-1])
-        )
+        steps.append(steps[-1] - 0.02 / w.sum() * (terms.T @ (w * (terms @ steps[-1] - y)) + 3 * penalised * steps[-1]))
     solver = GradientDescent(0.02, initial=steps[0], tol=0, max_iter=30)
-    model = PolynomialRegression(solver=solver, normalize=False, alpha=3, fit_intercept=intercept).fit(
-        x[:, None], y, w
-    )
+    model = PolynomialRegression(solver=solver, normalize=False, alpha=3, fit_intercept=intercept).fit(x[:, None], y, w)
     assert_allclose(model.theta_path_, steps, atol=1e-13)
 
 
@@ -66,13 +62,8 @@ def test_stochastic_steps_are_the_textbooks():
 
 @stops_early
 def test_a_batch_of_all_rows_is_batch_descent():
-    solvers = (
-        StochasticGradientDescent(0.05, batch_size=4, max_epochs=9, tol=0),
-        GradientDescent(0.05, max_iter=9),
-    )
-    assert_allclose(
-        *(LinearRegression(solver=s, normalize=False, alpha=1).fit(X4, Y4).theta_path_ for s in solvers)
-    )
+    solvers = (StochasticGradientDescent(0.05, batch_size=4, max_epochs=9, tol=0), GradientDescent(0.05, max_iter=9))
+    assert_allclose(*(LinearRegression(solver=s, normalize=False, alpha=1).fit(X4, Y4).theta_path_ for s in solvers))
 
 
 @pytest.mark.parametrize(
@@ -93,17 +84,13 @@ def test_defaults_reach_the_optimum(request, solver, slack, case, form):
     best = PolynomialRegression(**options).fit(X, y, w).cost_history_[-1]
     model = PolynomialRegression(solver=solver, **options).fit(X, y, w)
     assert -1e-9 * y.var() <= model.cost_history_[-1] - best <= slack * max(best, 1e-6 * y.var())
-    assert form == "ridge" or model.cost(X, y, w) == pytest.approx(
-        model.cost_history_[-1], abs=1e-12 * y.var()
-    )
+    assert form == "ridge" or model.cost(X, y, w) == pytest.approx(model.cost_history_[-1], abs=1e-12 * y.var())
 
 
 @pytest.mark.parametrize("solver", ["gd", "sgd"])
 def test_solvers_agree_on_wide_data_and_several_targets(rng, solver):
     X, y = rng.normal(size=(10, 30)), rng.normal(size=(10, 2))
-    assert_allclose(
-        LinearRegression(solver=solver).fit(X, y).coef_, LinearRegression().fit(X, y).coef_, atol=1e-3
-    )
+    assert_allclose(LinearRegression(solver=solver).fit(X, y).coef_, LinearRegression().fit(X, y).coef_, atol=1e-3)
 
 
 @pytest.mark.parametrize("solver", [GradientDescent, StochasticGradientDescent])
@@ -125,10 +112,7 @@ def test_a_crawl_is_not_convergence(boston, solver):
 
 
 def test_the_seed_fixes_the_result(boston):
-    a, b, c = (
-        LinearRegression(solver=StochasticGradientDescent(random_state=s)).fit(*boston).coef_
-        for s in (1, 1, 2)
-    )
+    a, b, c = (LinearRegression(solver=StochasticGradientDescent(random_state=s)).fit(*boston).coef_ for s in (1, 1, 2))
     assert_array_equal(a, b)
     assert (a != c).any()
 

@@ -17,23 +17,12 @@ from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from fitline import (
-    GradientDescent,
-    InputError,
-    LinearRegression,
-    PolynomialRegression,
-    PolynomialRegressionCV,
-)
+from fitline import GradientDescent, InputError, LinearRegression, PolynomialRegression, PolynomialRegressionCV
 
 
 @pytest.mark.filterwarnings("ignore::fitline.RankWarning")
 @parametrize_with_checks(
-    [
-        LinearRegression(),
-        PolynomialRegression(),
-        PolynomialRegressionCV(max_terms=200),
-        LinearRegression(solver="gd"),
-    ]
+    [LinearRegression(), PolynomialRegression(), PolynomialRegressionCV(max_terms=200), LinearRegression(solver="gd")]
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -85,15 +74,10 @@ def test_memory_mapped_input_is_neither_copied_nor_expanded(rng, tmp_path):
 @pytest.mark.parametrize("interaction_only", [False, True])
 @pytest.mark.parametrize("n", [100, 30_000])
 def test_terms_are_in_scikit_learns_order_for_several_targets(rng, interaction_only, n):
-    X, expand = (
-        rng.normal(size=(n, 4)),
-        PolynomialFeatures(3, interaction_only=interaction_only, include_bias=False),
-    )
+    X, expand = (rng.normal(size=(n, 4)), PolynomialFeatures(3, interaction_only=interaction_only, include_bias=False))
     terms = expand.fit_transform(X)
     planted = rng.normal(size=(5, terms.shape[1]))
-    model = PolynomialRegression(3, interaction_only=interaction_only).fit(
-        X, terms @ planted.T + np.arange(5)
-    )
+    model = PolynomialRegression(3, interaction_only=interaction_only).fit(X, terms @ planted.T + np.arange(5))
     assert model.term_names_ == list(expand.get_feature_names_out())
     assert_allclose(model.coef_, planted, atol=1e-13)
     assert_allclose(model.intercept_, np.arange(5), atol=1e-13)
@@ -179,9 +163,7 @@ def run(code, **environment):
     ).stdout
 
 
-FIT = (
-    "from fitline import LinearRegression as L; print(L().fit([[0], [1], [2]], [1, 3, 5]).predict([[3]])[0])"
-)
+FIT = "from fitline import LinearRegression as L; print(L().fit([[0], [1], [2]], [1, 3, 5]).predict([[3]])[0])"
 
 
 def test_a_later_process_compiles_nothing():

@@ -35,24 +35,16 @@ def test_wide_fits_are_minimum_norm_and_ridge(rng, intercept, n, k, degree):
     with pytest.warns(RankWarning, match="rows cannot determine"):
         model = PolynomialRegression(degree, **options).fit(X, y)
     centred = terms - intercept * terms.mean(axis=0)
-    assert_allclose(
-        model.coef_, np.linalg.lstsq(centred, y - intercept * y.mean(), rcond=1e-12)[0], atol=1e-11
-    )
+    assert_allclose(model.coef_, np.linalg.lstsq(centred, y - intercept * y.mean(), rcond=1e-12)[0], atol=1e-11)
     ridge = Ridge(3, fit_intercept=intercept, solver="svd").fit(terms, y)
-    assert_allclose(
-        theta(PolynomialRegression(degree, alpha=3, **options).fit(X, y)), theta(ridge), atol=1e-11
-    )
+    assert_allclose(theta(PolynomialRegression(degree, alpha=3, **options).fit(X, y)), theta(ridge), atol=1e-11)
 
 
 def test_normalized_penalty_is_on_orthonormal_legendre_terms(rng):
     x, y = rng.uniform(3, 9, 50), rng.normal(size=50)
-    terms = np.polynomial.legendre.legvander(2 * (x - x.min()) / np.ptp(x) - 1, 4) * np.sqrt(
-        2 * np.arange(5) + 1
-    )
+    terms = np.polynomial.legendre.legvander(2 * (x - x.min()) / np.ptp(x) - 1, 4) * np.sqrt(2 * np.arange(5) + 1)
     expected = Ridge(7).fit(terms[:, 1:], y).predict(terms[:, 1:])
-    assert_allclose(
-        PolynomialRegression(4, alpha=7).fit(x[:, None], y).predict(x[:, None]), expected, atol=1e-12
-    )
+    assert_allclose(PolynomialRegression(4, alpha=7).fit(x[:, None], y).predict(x[:, None]), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("n", [60, 100_000])
@@ -90,9 +82,7 @@ def test_one_hot_blocks_beside_huge_and_tiny_columns(rng):
 def test_ridge_shares_evenly_between_huge_duplicates(rng):
     x = rng.normal(size=100) * 1e16
     assert_allclose(
-        LinearRegression(alpha=1, normalize=False)
-        .fit(np.c_[x, x], x * 2e-16 + rng.normal(size=100) * 1e-9)
-        .coef_,
+        LinearRegression(alpha=1, normalize=False).fit(np.c_[x, x], x * 2e-16 + rng.normal(size=100) * 1e-9).coef_,
         1e-16,
     )
 

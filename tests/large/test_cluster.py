@@ -20,12 +20,7 @@ pytestmark = pytest.mark.xdist_group("cluster")
 
 @pytest.fixture(scope="module")
 def client():
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-    }
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options) as cluster, Client(cluster) as client:
         yield client
 
@@ -45,9 +40,7 @@ def test_fits_equal_those_in_memory(client, rows, form):
         kept = da.from_array(X[:, 0] > -0.5, 10_000)
         lazy = [da.from_array(values, 10_000)[kept] for values in rows]
     elif form == "frame":
-        frame = dd.from_pandas(pd.DataFrame(X, columns=list("abc")).assign(y=y, w=w), npartitions=6).query(
-            "a > -0.5"
-        )
+        frame = dd.from_pandas(pd.DataFrame(X, columns=list("abc")).assign(y=y, w=w), npartitions=6).query("a > -0.5")
         lazy = frame[list("abc")], frame["y"], frame["w"]
     X, y, w = rows if form == "array" else (values[X[:, 0] > -0.5] for values in rows)
     model, expected = PolynomialRegression(4).fit(*lazy), PolynomialRegression(4).fit(X, y, w)
@@ -69,8 +62,7 @@ def test_search_and_curves_equal_those_in_memory(client, rows, cv):
     assert_allclose(model.cv_results_["mean_test_score"], expected.cv_results_["mean_test_score"], rtol=1e-8)
     assert_allclose(theta(model), theta(expected), atol=1e-10)
     assert_allclose(
-        *(fitline.learning_curve(PolynomialRegression(3), *each, cv=cv)[2] for each in (lazy, (X, y))),
-        rtol=1e-8,
+        *(fitline.learning_curve(PolynomialRegression(3), *each, cv=cv)[2] for each in (lazy, (X, y))), rtol=1e-8
     )
 
 
@@ -110,9 +102,7 @@ def test_the_command_line_on_a_cluster(client, cli, rows, tmp_path):
     for flags in ("--scheduler", client.scheduler.address), ("--workers", 1):
         remote = cli(*command, *flags)
         assert (remote["rows_used"], remote["cv_r2"]) == (60_000, pytest.approx(local["cv_r2"]))
-        assert_allclose(
-            *([row["estimate"] for row in each["coefficients"]] for each in (remote, local)), atol=1e-10
-        )
+        assert_allclose(*([row["estimate"] for row in each["coefficients"]] for each in (remote, local)), atol=1e-10)
 
 
 def test_no_scheduler_and_no_dask_are_explained(cli, houses, monkeypatch):

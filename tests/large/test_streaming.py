@@ -22,9 +22,7 @@ def big(tmp_path_factory):
     rng, n = np.random.default_rng(0), 700_000
     x, z, kind = np.sort(rng.uniform(0, 10, n)), rng.normal(size=n), rng.choice(["a", "b"], n).astype("U4")
     kind[-5:], z[-9] = "late", 60
-    frame = pl.DataFrame(
-        {"x": x, "z": z, "kind": kind, "y": x**2 + z + 7 * (kind == "late") + rng.normal(size=n)}
-    )
+    frame = pl.DataFrame({"x": x, "z": z, "kind": kind, "y": x**2 + z + 7 * (kind == "late") + rng.normal(size=n)})
     frame[n - 20, "z"] = None
     frame.write_csv(path := tmp_path_factory.mktemp("big") / "big.csv")
     fitline.save(fitline.fit(frame[:999], "y", degree=1), path.with_name("m.json"))
@@ -36,16 +34,10 @@ def test_the_final_fit_uses_every_row(big, solver):
     frame, path = big
     model = fitline.fit(path, "y", degree=1, solver=solver)
     X = frame.select(
-        "x",
-        pl.col("z").fill_null(0),
-        gap=pl.col("z").is_null(),
-        b=pl.col("kind") == "b",
-        late=pl.col("kind") == "late",
+        "x", pl.col("z").fill_null(0), gap=pl.col("z").is_null(), b=pl.col("kind") == "b", late=pl.col("kind") == "late"
     )
     expected = fitline.LinearRegression().fit(X, frame["y"])
-    assert model.train_r2 == pytest.approx(
-        expected.score(X, frame["y"]), rel=1e-12 if solver == "normal" else 1e-3
-    )
+    assert model.train_r2 == pytest.approx(expected.score(X, frame["y"]), rel=1e-12 if solver == "normal" else 1e-3)
     if solver == "normal":
         assert_allclose(model.predict(path), expected.predict(X), atol=1e-9)
     assert any("uniform sample of 50,000 rows" in note for note in model.notes)
@@ -61,9 +53,7 @@ def test_late_surprises_count_as_if_they_came_first(big):
 
 def test_a_csv_is_parsed_once(big, monkeypatch):
     sizes, read = [], pl.read_csv
-    monkeypatch.setattr(
-        pl, "read_csv", lambda block, **options: sizes.append(len(block)) or read(block, **options)
-    )
+    monkeypatch.setattr(pl, "read_csv", lambda block, **options: sizes.append(len(block)) or read(block, **options))
     fitline.fit(big[1], "y", degree=1, missing="drop")
     assert 0.99 < sum(sizes) / big[1].stat().st_size < 1.05
 
@@ -112,9 +102,7 @@ def test_a_closed_pipe_ends_quietly_and_cleans_up(big, tmp_path):
             [*FITLINE, "predict", big[1].with_name("m.json"), "-"],
             {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE},
         )
-        with subprocess.Popen(
-            command, stdin=rows, env=os.environ | {"TMPDIR": str(tmp_path)}, **pipes
-        ) as process:
+        with subprocess.Popen(command, stdin=rows, env=os.environ | {"TMPDIR": str(tmp_path)}, **pipes) as process:
             assert process.stdout.readline().startswith(b"x,z,kind,y,prediction")
             process.stdout.close()
             assert process.stderr.read() == b""

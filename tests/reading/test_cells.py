@@ -24,10 +24,7 @@ def column(*cells, sep="\t"):
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
         (["2024-02-01", "1 Feb 2024", "February 1st, 2024", "2024年2月1日"], [datetime(2024, 2, 1)] * 4),
         (["01/02/24", "13/02/24"], [datetime(2024, 2, 1), datetime(2024, 2, 13)]),
-        (
-            ["1/2/2024 12:30 AM", "1/13/2024 1:05 pm"],
-            [datetime(2024, 1, 2, 0, 30), datetime(2024, 1, 13, 13, 5)],
-        ),
+        (["1/2/2024 12:30 AM", "1/13/2024 1:05 pm"], [datetime(2024, 1, 2, 0, 30), datetime(2024, 1, 13, 13, 5)]),
         (["2024-02-01T05:30:00+05:30", "2024-02", "Feb 2024", "?"], [datetime(2024, 2, 1)] * 3 + [None]),
     ],
 )
@@ -65,11 +62,7 @@ def test_options_settle_doubts(read):
 
 def test_expected_kinds_override_inference(read):
     expected = {"zip": "text", "note": "text", "day": "date", "absent": "number"}
-    assert read("ZIP,note,day\n8001,,\n", expected=expected)[0] == {
-        "ZIP": ["8001"],
-        "note": [None],
-        "day": [None],
-    }
+    assert read("ZIP,note,day\n8001,,\n", expected=expected)[0] == {"ZIP": ["8001"], "note": [None], "day": [None]}
 
 
 def test_many_different_codes_among_numbers_are_text(read):

@@ -60,13 +60,7 @@ def test_sheets(read, tmp_path):
     book.active.append(["Cover"])
     for name, middle in (("Good", "n/a"), ("Bad", "oops")):
         sheet = book.create_sheet(name)
-        for row in (
-            ["Title"],
-            [],
-            ["day", "x"],
-            *([date(2024, 1, 2), x] for x in (1.234, middle, 2)),
-            ["Total", 3],
-        ):
+        for row in (["Title"], [], ["day", "x"], *([date(2024, 1, 2), x] for x in (1.234, middle, 2)), ["Total", 3]):
             sheet.append(row)
     book.save(path)
     assert read(path)[0]["x"] == [1.234, None, 2]

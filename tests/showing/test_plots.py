@@ -16,9 +16,7 @@ EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 @pytest.mark.parametrize("scoring", ["r2", "mse"])
 def test_a_terrible_score_is_marked_and_flattens_nothing(figures, scoring):
-    curve = fitline.learning_curve(
-        PolynomialRegression(10), *sine(), train_sizes=[11, 80, 160], scoring=scoring
-    )
+    curve = fitline.learning_curve(PolynomialRegression(10), *sine(), train_sizes=[11, 80, 160], scoring=scoring)
     _, ax = figures.subplots()
     assert curve.plot(ax) is ax
     lines = {line.get_label(): line for line in ax.lines}
@@ -46,9 +44,7 @@ def test_descent_plots(figures):
     path, optimum = fitline.plot_cost_surface(model).lines
     assert_allclose(path.get_xydata(), model.theta_path_)
     assert_allclose(optimum.get_xydata(), [[-0.5, 3.7]])
-    assert_allclose(
-        fitline.plot_cost_surface(model, kind="surface").lines[0].get_data_3d()[2], model.cost_history_
-    )
+    assert_allclose(fitline.plot_cost_surface(model, kind="surface").lines[0].get_data_3d()[2], model.cost_history_)
 
 
 def test_row_plots(figures, boston):
@@ -63,16 +59,8 @@ def test_row_plots(figures, boston):
     ("name", "printed", "saved"),
     [
         ("sine", ["2  0.148", "10  0.993"], 2),
-        (
-            "boston",
-            ["0.930547    0.860049", "1, underfit", "2, needs_more_data", "3, overfit", "derived from race"],
-            2,
-        ),
-        (
-            "gradient_descent",
-            ["costs 0.625", "-0.500   3.700  0.2875", "diverges", "scaled, rate 1: within"],
-            1,
-        ),
+        ("boston", ["0.930547    0.860049", "1, underfit", "2, needs_more_data", "3, overfit", "derived from race"], 2),
+        ("gradient_descent", ["costs 0.625", "-0.500   3.700  0.2875", "diverges", "scaled, rate 1: within"], 1),
     ],
 )
 def test_examples(figures, monkeypatch, capsys, tmp_path, name, printed, saved):

@@ -30,21 +30,17 @@ def report(houses, tmp_path):
 
 def test_plots_keep_names_as_text(report):
     images = [
-        ElementTree.fromstring(b64decode(data))
-        for data in re.findall(r'base64,([^"]+)', report.read_text("utf-8"))
+        ElementTree.fromstring(b64decode(data)) for data in re.findall(r'base64,([^"]+)', report.read_text("utf-8"))
     ]
     assert {NAMES["area"], NAMES["price"]} <= {element.text for image in images for element in image.iter()}
 
 
 def test_in_a_browser(report, tmp_path):
-    if not (
-        browser := shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    ):
+    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not installed")
     (tmp_path / "inspect.html").write_text(INSPECTOR)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync"
     flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [
         browser,
@@ -58,8 +54,7 @@ def test_in_a_browser(report, tmp_path):
     ).stdout.decode()
     page = json.loads(unescape(re.search(r"<body>(.*)</body>", dom, re.S)[1]))
     assert all(
-        words in page["text"]
-        for words in (*NAMES.values(), "The model fits well", "Learning curve", "Data notes")
+        words in page["text"] for words in (*NAMES.values(), "The model fits well", "Learning curve", "Data notes")
     )
     assert (page["scripts"], page["fetched"], page["overflow"]) == (0, 0, False)
     assert len(page["images"]) == 9

@@ -20,8 +20,7 @@ def test_fit_show_score_and_predict_agree(cli, houses):
     fitted, scored = cli("show", "m.json", "--json"), cli("score", "m.json", houses, "--json")
     assert fitted == fitline.fit(houses, "price").to_dict()
     assert_allclose(
-        [scored[key] for key in ("r2", "rmse", "mae")],
-        [fitted[f"train_{key}"] for key in ("r2", "rmse", "mae")],
+        [scored[key] for key in ("r2", "rmse", "mae")], [fitted[f"train_{key}"] for key in ("r2", "rmse", "mae")]
     )
     printed = pl.read_csv(cli("predict", "m.json", houses).out.encode())
     assert printed.drop("prediction", "lower", "upper", "flag").equals(pl.read_csv(houses))
@@ -34,19 +33,14 @@ def test_fit_show_score_and_predict_agree(cli, houses):
 @pytest.mark.parametrize("flags", [["gd"], ["sgd"], ["gd", "--learning-rate", 0.1]])
 def test_solvers(cli, houses, flags):
     exact, descended = (
-        cli("fit", houses, "--target", "price", "--degree", 1, "--json", *more)
-        for more in ([], ["--solver", *flags])
+        cli("fit", houses, "--target", "price", "--degree", 1, "--json", *more) for more in ([], ["--solver", *flags])
     )
     assert descended["train_r2"] == pytest.approx(exact["train_r2"], abs=1e-4)
 
 
 def test_the_printed_equation_gives_the_predictions(cli):
-    Path("t.csv").write_text(
-        "year,y\n" + "".join(f"{1990 + i},{(i - 9) ** 3 / 7 + i % 3}\n" for i in range(30))
-    )
-    right = re.search(
-        r"^y = (.*?)\nterm", cli("fit", "t.csv", "--target", "y", "--degree", 3).out, re.S | re.M
-    )[1]
+    Path("t.csv").write_text("year,y\n" + "".join(f"{1990 + i},{(i - 9) ** 3 / 7 + i % 3}\n" for i in range(30)))
+    right = re.search(r"^y = (.*?)\nterm", cli("fit", "t.csv", "--target", "y", "--degree", 3).out, re.S | re.M)[1]
     value = eval(right.replace("\n", " ").replace("×", "*").replace("^", "**"), {"year": 2019})
     assert value == pytest.approx(fitline.fit("t.csv", "y", degree=3).predict("t.csv")[-1], rel=1e-3)
 
@@ -61,18 +55,14 @@ def test_update_equals_a_fit_on_all_rows(cli, houses):
         cli("fit", "a.csv", "b.csv", "--target", "price", "--degree", 2, "--json"),
     )
     assert grown == cli("show", "m.json", "--json")
-    assert_allclose(
-        *(pl.DataFrame(each["coefficients"]).drop("name").to_numpy() for each in (grown, whole)), rtol=1e-8
-    )
+    assert_allclose(*(pl.DataFrame(each["coefficients"]).drop("name").to_numpy() for each in (grown, whole)), rtol=1e-8)
     assert "New gaps or categories in age" in cli("update", "m.json", houses).err
 
 
 def test_users_text_stays_text(cli):
     levels = ["=cmd|' /C calc'!A0", "[bold]\x1b[31m", "-5"]
     with Path("t.csv").open("w", newline="") as file:
-        csv.writer(file).writerows(
-            [["@x", "^.*$", "y"], *([i, levels[i % 3], i + i % 3 + i % 2] for i in range(30))]
-        )
+        csv.writer(file).writerows([["@x", "^.*$", "y"], *([i, levels[i % 3], i + i % 3 + i % 2] for i in range(30))])
     screen = cli("fit", "t.csv", "--target", "y", "--degree", 1, "--model", "m.json").out
     assert "[bold]" in screen
     assert "\x1b" not in screen
@@ -103,18 +93,13 @@ def test_mistakes_get_a_message(cli, houses):
     assert "Lower --degree" in cli("fit", houses, "--target", "price", "--degree", 90, code=2).err
     assert (
         "A rate of"
-        in cli(
-            "fit", houses, "--target", "price", "--degree", 1, "--solver", "gd", "--learning-rate", 50, code=2
-        ).err
+        in cli("fit", houses, "--target", "price", "--degree", 1, "--solver", "gd", "--learning-rate", 50, code=2).err
     )
 
 
 @pytest.mark.parametrize(
     ("arguments", "absent"),
-    [
-        (["--help"], {"numpy", "polars"}),
-        (["fit", "-", "--target", "price"], {"sklearn", "matplotlib", "pandas"}),
-    ],
+    [(["--help"], {"numpy", "polars"}), (["fit", "-", "--target", "price"], {"sklearn", "matplotlib", "pandas"})],
 )
 def test_heavy_libraries_stay_unloaded(houses, arguments, absent):
     command = [sys.executable, "-X", "importtime", "-m", "fitline", *arguments]

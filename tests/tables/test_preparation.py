@@ -28,9 +28,7 @@ def test_categories_ignore_case_and_useless_columns_are_left_out(table, rng):
     )
     model = fitline.fit(table, "y", degree=1)
     assert coefficients(model) == {"intercept": 1, "x": 2, "kind=b": 0, "kind=c": 3}
-    assert noted(
-        model, "row (a row index), customer_id (an id), same (constant), name (nearly all different)"
-    )
+    assert noted(model, "row (a row index), customer_id (an id), same (constant), name (nearly all different)")
 
 
 def test_a_counting_column_with_a_real_name_is_kept(table):
@@ -45,11 +43,7 @@ def test_categories_interact_with_numbers(table):
 
 
 def test_gaps(table):
-    table.loc[:9, "x"], table.loc[:9, "y"], table.loc[195:, "y"] = (
-        np.nan,
-        100 + 3 * (table["kind"] == "c"),
-        np.nan,
-    )
+    table.loc[:9, "x"], table.loc[:9, "y"], table.loc[195:, "y"] = (np.nan, 100 + 3 * (table["kind"] == "c"), np.nan)
     model = fitline.fit(table, "y", degree=1)
     assert coefficients(model)["x missing"] == 99 - 2 * table["x"][:195].median()
     assert (model.to_dict()["rows_used"], model.to_dict()["rows_dropped"]) == (195, 5)
@@ -59,9 +53,7 @@ def test_gaps(table):
 
 def test_dates(rng):
     days = pd.date_range("2020-01-01", periods=800)
-    frame = pd.DataFrame(
-        {"day": days, "y": np.arange(800) / 10 + 5 * (days.month == 3) - 2 * (days.weekday == 6)}
-    )
+    frame = pd.DataFrame({"day": days, "y": np.arange(800) / 10 + 5 * (days.month == 3) - 2 * (days.weekday == 6)})
     model = fitline.fit(frame.assign(x=rng.normal(size=800)), "y", degree=2)
     found = coefficients(model)
     assert (found["day days"], found["day month=Mar"], found["day weekday=Sun"]) == (0.1, 5, -2)
@@ -74,14 +66,7 @@ def test_overrides(table, rng):
     table["w"], table["code"] = rng.integers(0, 4, 200), rng.integers(1, 4, 200)
     table["y"] = np.exp(table["x"] + (table["code"] == 2) + rng.normal(0, 0.1, 200))
     model = fitline.fit(
-        table,
-        "y",
-        degree=1,
-        features="x,code",
-        categorical="code",
-        weight="w",
-        log_target=True,
-        intercept=False,
+        table, "y", degree=1, features="x,code", categorical="code", weight="w", log_target=True, intercept=False
     )
     X = np.c_[table["x"], pd.get_dummies(table["code"])]
     expected = fitline.LinearRegression(fit_intercept=False).fit(X, np.log(table["y"]), table["w"])
@@ -92,13 +77,10 @@ def test_overrides(table, rng):
 
 def test_warnings(table, rng):
     table["y"] += rng.normal(size=200)
-    assert noted(
-        fitline.fit(table.assign(twice=2 * table["x"]), "y", degree=1), "dependent (rank 3 of 4): x, twice"
-    )
+    assert noted(fitline.fit(table.assign(twice=2 * table["x"]), "y", degree=1), "dependent (rank 3 of 4): x, twice")
     assert noted(fitline.fit(pd.concat([table, table[:7]]), "y", degree=1), "7 row(s) duplicate")
     assert noted(
-        fitline.fit(table.assign(cents=table["y"].round(2) * 100), "y", degree=1),
-        "cents all but equals the target",
+        fitline.fit(table.assign(cents=table["y"].round(2) * 100), "y", degree=1), "cents all but equals the target"
     )
     table.loc[41, "x"] = 500
     assert noted(fitline.fit(table, "y", degree=1), "data row 42 sways the fit")
@@ -110,9 +92,7 @@ def test_groups_and_time_do_not_flatter(rng):
     frame = frame.assign(y=rng.normal(size=30)[site], site=site)
     assert fitline.fit(frame, "y", degree=3, drop="site").cv_r2 > 0.9
     assert fitline.fit(frame, "y", degree=3, group="site").cv_r2 < 0.1
-    assert (
-        fitline.fit(frame.sample(frac=1, random_state=0), "y", degree=3, drop="site", time="site").cv_r2 < 0.1
-    )
+    assert fitline.fit(frame.sample(frac=1, random_state=0), "y", degree=3, drop="site", time="site").cv_r2 < 0.1
 
 
 @pytest.mark.parametrize(
@@ -137,9 +117,7 @@ def test_mistakes_are_explained(table, options, message):
 def test_flags_say_why(table, rng):
     table["near"] = table["x"] + rng.normal(0, 0.01, 200)
     model = fitline.fit(table, "y", degree=1)
-    rows = pd.DataFrame(
-        {"NEAR": [0, 9, -1, 0, 0], "kind": ["a", "a", "a", "z", "C"], "x": [0, 9, 1, 0, np.nan]}
-    )
+    rows = pd.DataFrame({"NEAR": [0, 9, -1, 0, 0], "kind": ["a", "a", "a", "z", "C"], "x": [0, 9, 1, 0, np.nan]})
     predicted = model.predict_table(rows)
     assert predicted.columns == ["NEAR", "kind", "x", "prediction", "lower", "upper", "flag"]
     assert predicted["flag"].to_list() == [
@@ -150,5 +128,5 @@ def test_flags_say_why(table, rng):
         "missing value: x",
     ]
     assert predicted["prediction"][3] == pytest.approx(1 + 3 * (table["kind"] == "c").mean())
-    with pytest.raises(InputError, match="needs the column.*'near'"):
+    with pytest.raises(InputError, match=r"needs the column.*'near'"):
         model.predict(rows.drop(columns="NEAR"))

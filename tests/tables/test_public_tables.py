@@ -56,9 +56,7 @@ def test_published_coefficients(cli, data, name):
 def test_published_statistics(data):
     summary = fitline.fit(data / "tables" / "Advertising.csv", "sales", degree=1).summary()
     assert_allclose(
-        [summary.r2, summary.f, summary.residual_std, summary.df_resid],
-        [0.8972, 570.3, 1.686, 196],
-        rtol=3e-4,
+        [summary.r2, summary.f, summary.residual_std, summary.df_resid], [0.8972, 570.3, 1.686, 196], rtol=3e-4
     )
 
 
@@ -93,8 +91,6 @@ def test_california_intervals_widen_where_errors_do(data):
     model = fitline.fit(frame[train], "median_house_value")
     assert model.score(frame[test]) > 0.72
     predicted = model.predict_table(frame[test]).sort("prediction")
-    covered = (
-        predicted.select(pl.col("median_house_value").is_between("lower", "upper")).to_series().to_numpy()
-    )
+    covered = predicted.select(pl.col("median_house_value").is_between("lower", "upper")).to_series().to_numpy()
     assert 0.93 <= covered.mean() <= 0.97
     assert min(fifth.mean() for fifth in np.array_split(covered, 5)) >= 0.88

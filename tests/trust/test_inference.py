@@ -16,9 +16,7 @@ def test_nist_errors_have_10_digits(data, name):
     summary = PolynomialRegression(**problem.options).fit(problem.X, problem.y).summary()
     slack = 0 if problem.residual_std else 1e-9
     assert_allclose(summary.std_error, problem.std_error, rtol=1e-10, atol=slack)
-    assert_allclose(
-        [summary.residual_std, summary.r2], [problem.residual_std, problem.r2], rtol=1e-10, atol=slack
-    )
+    assert_allclose([summary.residual_std, summary.r2], [problem.residual_std, problem.r2], rtol=1e-10, atol=slack)
 
 
 @pytest.mark.parametrize("extra", [0, 5])
@@ -41,9 +39,7 @@ def test_everything_equals_statsmodels(rng, n, intercept):
     model, theirs = PolynomialRegression(fit_intercept=intercept).fit(X, y, w), sm.WLS(y, design, w).fit()
     s = model.summary(level=0.9)
     assert_allclose(
-        [s.coef, s.std_error, s.t, s.p],
-        [theirs.params, theirs.bse, theirs.tvalues, theirs.pvalues],
-        rtol=1e-7,
+        [s.coef, s.std_error, s.t, s.p], [theirs.params, theirs.bse, theirs.tvalues, theirs.pvalues], rtol=1e-7
     )
     assert_allclose([s.lower, s.upper], theirs.conf_int(0.1).T, rtol=1e-8)
     # R counts the noise variance as a parameter, and statsmodels does not.
@@ -59,9 +55,7 @@ def test_everything_equals_statsmodels(rng, n, intercept):
     predicted = theirs.get_prediction(design[:9], weights=w[:9])
     for kind in "prediction", "mean":
         assert_allclose(
-            model.predict_interval(X[:9], 0.8, kind, w[:9]),
-            predicted.conf_int(kind == "prediction", 0.2).T,
-            rtol=1e-9,
+            model.predict_interval(X[:9], 0.8, kind, w[:9]), predicted.conf_int(kind == "prediction", 0.2).T, rtol=1e-9
         )
     effects, whitened = model.influence(X, y, w), sm.OLS(y * w**0.5, design * w[:, None] ** 0.5).fit()
     assert_allclose(effects.leverage, whitened.get_influence().hat_matrix_diag, rtol=1e-8)
@@ -74,8 +68,7 @@ def test_everything_equals_statsmodels(rng, n, intercept):
 def test_variance_inflation(boston):
     design = sm.add_constant(boston[0])
     assert_allclose(
-        LinearRegression().fit(*boston).summary().vif[1:],
-        [variance_inflation_factor(design, j) for j in range(1, 14)],
+        LinearRegression().fit(*boston).summary().vif[1:], [variance_inflation_factor(design, j) for j in range(1, 14)]
     )
 
 

@@ -9,13 +9,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 
 import fitline
-from fitline import (
-    GradientDescent,
-    InputError,
-    LinearRegression,
-    PolynomialRegression,
-    PolynomialRegressionCV,
-)
+from fitline import GradientDescent, InputError, LinearRegression, PolynomialRegression, PolynomialRegressionCV
 
 RELEASED = Path(__file__).with_name("models")  # never regenerate these: every later release must open them
 MODELS = [
@@ -59,9 +53,7 @@ def test_the_file_holds_no_rows(rng, tmp_path):
     assert not any(repr(value) in path.read_text() for value in y[:500].tolist())
 
 
-@pytest.mark.parametrize(
-    "kind", ["LinearRegression", "PolynomialRegression", "PolynomialRegressionCV", "table"]
-)
+@pytest.mark.parametrize("kind", ["LinearRegression", "PolynomialRegression", "PolynomialRegressionCV", "table"])
 def test_version_1_files_open_whole(kind, tmp_path):
     """Each was fitted to y = 1 + 2a + b² ± 0.5, with both signs at every point of a grid."""
     model, rows = fitline.load(RELEASED / f"v1-{kind}.json"), pd.DataFrame({"a": [1.0, 9.0], "b": [2.0, 0.0]})
@@ -88,9 +80,7 @@ def test_version_1_files_open_whole(kind, tmp_path):
     ],
 )
 def test_bad_files_are_explained(tmp_path, damage, message):
-    (path := tmp_path / "bad.json").write_text(
-        damage((RELEASED / "v1-PolynomialRegression.json").read_text())
-    )
+    (path := tmp_path / "bad.json").write_text(damage((RELEASED / "v1-PolynomialRegression.json").read_text()))
     with pytest.raises(InputError, match=message):
         fitline.load(path)
 

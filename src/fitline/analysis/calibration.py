@@ -33,8 +33,7 @@ def held_out(search: Search, trial: Trial) -> HeldOut:
     """Out-of-fold predictions, for at most about 50,000 rows."""
     step = 1 + sum(test.rows for _, _, test in search.splits) // _MOST_ROWS
     folds = [
-        (search.folds.pieces[i], curve)
-        for (i, _, _), curve in zip(search.splits, search.curves(trial), strict=True)
+        (search.folds.pieces[i], curve) for (i, _, _), curve in zip(search.splits, search.curves(trial), strict=True)
     ]
     parts = search.source.reduce(partial(_predict, folds, step), add)
     return HeldOut(*(np.concatenate(column).astype(np.float64) for column in zip(*parts, strict=True)))
@@ -42,14 +41,9 @@ def held_out(search: Search, trial: Trial) -> HeldOut:
 
 def _predict(folds: list[tuple[Selection, Curve]], step: int, rows: Rows) -> list[HeldOut]:
     chunks = (
-        (rows.take(piece(rows)[::step]).chunk(slice(None)).without_zero_weights(), curve)
-        for piece, curve in folds
+        (rows.take(piece(rows)[::step]).chunk(slice(None)).without_zero_weights(), curve) for piece, curve in folds
     )
-    return [
-        HeldOut(chunk.targets, curve(chunk), chunk.selected_weights())
-        for chunk, curve in chunks
-        if len(chunk)
-    ]
+    return [HeldOut(chunk.targets, curve(chunk), chunk.selected_weights()) for chunk, curve in chunks if len(chunk)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,19 +67,13 @@ class Calibration:
     @classmethod
     def _of(cls, predicted: Array, errors: Array) -> Calibration:
         n = len(errors)
-        bins = np.array_split(
-            np.argsort(predicted, kind="stable"), min(max(n // _ROWS_PER_BIN, 1), _MOST_BINS)
-        )
+        bins = np.array_split(np.argsort(predicted, kind="stable"), min(max(n // _ROWS_PER_BIN, 1), _MOST_BINS))
         knots = np.array([np.median(predicted[rows]) for rows in bins])
         spreads = np.array([np.quantile(errors[rows], 0.9) for rows in bins])
         spreads = np.maximum(spreads, 1e-3 * errors.mean() or 1.0)
-        ranks = np.unique(
-            np.r_[np.linspace(1, n, _MOST_QUANTILES), n + 1 - np.geomspace(1, n, 50)].round().astype(int)
-        )
+        ranks = np.unique(np.r_[np.linspace(1, n, _MOST_QUANTILES), n + 1 - np.geomspace(1, n, 50)].round().astype(int))
         # Rank r of n is exceeded by a fresh error with chance 1 - r / (n + 1), whatever the distribution.
-        return cls(
-            knots, spreads, ranks / (n + 1), np.sort(errors / np.interp(predicted, knots, spreads))[ranks - 1]
-        )
+        return cls(knots, spreads, ranks / (n + 1), np.sort(errors / np.interp(predicted, knots, spreads))[ranks - 1])
 
     @property
     def uneven(self) -> bool:

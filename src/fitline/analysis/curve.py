@@ -6,7 +6,7 @@ import numpy as np
 
 from fitline.core.basis import Basis
 from fitline.core.digest import Digest
-from fitline.core.passes import Evaluator
+from fitline.core.evaluation import Evaluator
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.errors import InputError
@@ -26,9 +26,7 @@ class Curve:
         self._polynomial, self.line = Evaluator(basis, theta, keep_zeros=True), line
         if line:
             self._slopes = line.best_theta()[1:] / line.digest.basis.scale[:, None]
-            self._ranges = (
-                line.digest.ranges if line.objective.fit_intercept else line.digest.ranges.with_origin()
-            )
+            self._ranges = line.digest.ranges if line.objective.fit_intercept else line.digest.ranges.with_origin()
 
     def __call__(self, rows: Rows) -> Array:
         """Rows × targets."""
@@ -37,9 +35,7 @@ class Curve:
         if not np.isfinite(values).all():
             rows.refuse_bad_values()
             row = rows.offset + int(np.argwhere(~np.isfinite(values))[0, 0])
-            raise InputError(
-                f"The prediction for row {row} (counting from 0) overflows float64. Check its values."
-            )
+            raise InputError(f"The prediction for row {row} (counting from 0) overflows float64. Check its values.")
         return values
 
     def clipped(self, chunk: Rows) -> tuple[Rows, Array]:

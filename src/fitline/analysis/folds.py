@@ -57,17 +57,12 @@ class Folds:
     def row_numbers(self, rows: Rows) -> list[tuple[Array, Array]]:
         """Each split's training and held-out rows."""
         pieces = [piece(rows) for piece in self.pieces]
-        return [
-            (np.concatenate([pieces[j] for j in parts]), pieces[i]) for i, parts in enumerate(self.training)
-        ]
+        return [(np.concatenate([pieces[j] for j in parts]), pieces[i]) for i, parts in enumerate(self.training)]
 
     def digests(self, source: Source, terms: Terms, rough: bool) -> list[tuple[int, Digest, Digest]]:
         """(split, training digest, held-out digest) for each split with weight on both sides."""
         pieces = digest_pieces(source, self.pieces, terms, rough)
-        merged: dict[tuple[int, ...], Digest | None] = {
-            (): None,
-            **{(j,): piece for j, piece in enumerate(pieces)},
-        }
+        merged: dict[tuple[int, ...], Digest | None] = {(): None, **{(j,): piece for j, piece in enumerate(pieces)}}
 
         def union(parts: tuple[int, ...]) -> Digest | None:
             # Halving on fixed bounds makes K splits share most of their merges.
@@ -78,9 +73,7 @@ class Folds:
             return merged[parts]
 
         found = [
-            (i, train, test)
-            for i, parts in enumerate(self.training)
-            if (train := union(parts)) and (test := pieces[i])
+            (i, train, test) for i, parts in enumerate(self.training) if (train := union(parts)) and (test := pieces[i])
         ]
         merged.clear()  # `union` refers to itself, so this would otherwise wait for the garbage collector
         if not found:
@@ -96,9 +89,7 @@ def fold_bounds(n: int, k: int) -> list[tuple[int, int]]:
     return list(pairwise(n * i // k for i in range(k + 1)))
 
 
-def digest_pieces(
-    source: Source, pieces: Sequence[Selection], terms: Terms, rough: bool
-) -> list[Digest | None]:
+def digest_pieces(source: Source, pieces: Sequence[Selection], terms: Terms, rough: bool) -> list[Digest | None]:
     refuse_oversize(terms)
     return source.reduce(partial(_digest_each, pieces, terms, rough), _merge_each)
 

@@ -66,9 +66,7 @@ def residual_freedom(model: Model) -> float:
 def target_index(model: Model, target: int | None) -> int:
     targets = model.solution.polynomial.theta.shape[1]
     if (target is None and targets > 1) or (target or 0) not in range(targets):
-        raise InputError(
-            f"This model has {targets} target(s). Choose one with target=0 to target={targets - 1}."
-        )
+        raise InputError(f"This model has {targets} target(s). Choose one with target=0 to target={targets - 1}.")
     return target or 0
 
 
@@ -76,22 +74,14 @@ def identifiable(system: System) -> Array:
     """For each coefficient in the user's units, whether every best fit agrees on it."""
     digest, null = system.digest, system.null_space
     change = digest.basis.change_to(Basis.powers(digest.terms))
-    fixed = (abs(change @ null) <= 1e3 * digest.ranges.precision.max() * (abs(change) @ abs(null))).all(
-        axis=1
-    )
+    fixed = (abs(change @ null) <= 1e3 * digest.ranges.precision.max() * (abs(change) @ abs(null))).all(axis=1)
     return np.asarray(fixed & np.isin(np.arange(len(null)), system.kept))
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # an exact fit has infinite t and F
-def summarise(
-    model: Model, term_names: Sequence[str], target: int | None = None, level: float = 0.95
-) -> Statistics:
+def summarise(model: Model, term_names: Sequence[str], target: int | None = None, level: float = 0.95) -> Statistics:
     system, index, level = model.system, target_index(model, target), confidence(level)
-    digest, intercept, penalised = (
-        system.digest,
-        int(system.objective.fit_intercept),
-        bool(system.objective.alpha),
-    )
+    digest, intercept, penalised = (system.digest, int(system.objective.fit_intercept), bool(system.objective.alpha))
     n, squares = digest.rows, model.squared_errors[index]
     size = digest.terms.size
     known, unit_error, vif = np.ones(size, bool), np.full(size, np.nan), np.full(size, np.nan)

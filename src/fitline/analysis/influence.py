@@ -9,7 +9,7 @@ import numpy as np
 from fitline.analysis.inference import identifiable, residual_freedom, target_index
 from fitline.analysis.model import Model
 from fitline.core.digest import digest_rows
-from fitline.core.passes import Evaluator
+from fitline.core.evaluation import Evaluator
 from fitline.core.rows import Rows
 from fitline.core.threads import serial_blas
 from fitline.core.types import Array
@@ -39,9 +39,7 @@ def row_effects(model: Model, rows: Rows, target: int | None = None, whole: bool
     fitted, squares = model.curve(rows)[:, index], model.squared_errors[index]
     residuals = rows.targets[:, index] - fitted
     scaled = weights * residuals**2
-    slack = 1e-6 * squares + 1e-12 * digest.weight * (
-        digest.target.scale[index] ** 2 + digest.target_mean[index] ** 2
-    )
+    slack = 1e-6 * squares + 1e-12 * digest.weight * (digest.target.scale[index] ** 2 + digest.target_mean[index] ** 2)
     if whole and not (np.count_nonzero(weights) == digest.rows and abs(scaled.sum() - squares) <= slack):
         rows.refuse_bad_values()
         raise InputError(
@@ -55,15 +53,11 @@ def row_effects(model: Model, rows: Rows, target: int | None = None, whole: bool
         fitted=fitted,
         residuals=residuals,
         leverage=leverage,
-        studentized=np.copysign(
-            np.sqrt(removed * (freedom - 1) / np.maximum(squares - removed, 0)), residuals
-        ),
+        studentized=np.copysign(np.sqrt(removed * (freedom - 1) / np.maximum(squares - removed, 0)), residuals),
         cooks_distance=loo_squares * leverage * (freedom / squares / (digest.rows - freedom)),
         loo_residuals=loo,
         loo_mse=float(loo_squares.sum() / digest.weight),
-        hc3_std_error=_sandwich(model, replace(rows, weights=weights * loo_squares))
-        if whole
-        else np.zeros(0),
+        hc3_std_error=_sandwich(model, replace(rows, weights=weights * loo_squares)) if whole else np.zeros(0),
     )
 
 

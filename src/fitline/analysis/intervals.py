@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from fitline.analysis.inference import residual_freedom
 from fitline.analysis.model import Model
 from fitline.core.checks import confidence
-from fitline.core.passes import Evaluator
+from fitline.core.evaluation import Evaluator
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.errors import InputError
@@ -41,9 +41,7 @@ class Intervals:
         self._least_leverage = 0.0
         if system.objective.alpha and system.digest.rows < len(system.free) and freedom > 0:
             # Fresh rows reach into directions that so few rows leave open; this is their mean leverage.
-            self._least_leverage = (
-                (system.digest.rows / freedom - 1) / system.digest.weight * system.digest.rows
-            )
+            self._least_leverage = (system.digest.rows / freedom - 1) / system.digest.weight * system.digest.rows
         if not self._calibration:
             self._leverage = Evaluator(system.digest.basis, system.root, squared=True)
 
@@ -54,9 +52,7 @@ class Intervals:
             rows.refuse_bad_values()
         with np.errstate(divide="ignore"):
             noise = self._noise / weights if self._noise else 0.0
-        leverage = (
-            rows.map(self._continued_leverage, 1000) if self._curve.line else self._polynomial_leverage(rows)
-        )
+        leverage = rows.map(self._continued_leverage, 1000) if self._curve.line else self._polynomial_leverage(rows)
         if self._calibration:
             widths = [
                 each.half_width(column, self._level)

@@ -68,9 +68,7 @@ def shuffled_slices(n: int, k: int, seed: int, train_sizes: Any) -> tuple[Array,
 
 def listed_slices(splits: list[tuple[Array, Array]], train_sizes: Any) -> tuple[Array, Iterator[Slices]]:
     sizes = row_counts(train_sizes, len(splits[0][0]))
-    return sizes, (
-        [Listed(np.sort(rows)) for rows in (*np.split(train, sizes)[:-1], test)] for train, test in splits
-    )
+    return sizes, ([Listed(np.sort(rows)) for rows in (*np.split(train, sizes)[:-1], test)] for train, test in splits)
 
 
 def learn(

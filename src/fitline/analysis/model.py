@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -41,34 +41,22 @@ class Recipe:
 
     def fit(self, source: Source, previous: Model | None = None, streaming: bool = False) -> Model:
         """Fit the rows of `source`, together with those that a `previous` model has seen."""
-        known: Digest | Survey
-        system = None
+        before = previous.known if previous else None
+        if isinstance(before, Survey) and self.solver.wants_digest(self.terms):
+            raise InputError("This model keeps no digest, so only solver='sgd' can go on with it. Or call fit.")
+        read: Callable[[Rows], Any] = partial(survey_rows, terms=self.terms)
+        if isinstance(before, Digest) or self.solver.wants_digest(self.terms):
+            refuse_oversize(self.terms)
+            read = partial(digest_rows, terms=self.terms, with_region=True)
         with blas_for(self.terms.size):
-            if self.solver.wants_digest(self.terms) and (not previous or previous.digest):
-                refuse_oversize(self.terms)
-                new = source.reduce(partial(digest_rows, terms=self.terms, with_region=True), merge)
-                known = require_rows(merge(previous.digest if previous else None, new))
-                system = System(known, self.objective)
-            elif previous and previous.digest is None and self.solver.wants_digest(self.terms):
-                raise InputError(
-                    "This model keeps no digest, so only solver='sgd' can go on with it. Or call fit."
-                )
-            else:
-                new = source.reduce(partial(survey_rows, terms=self.terms), merge)
-                known = require_rows(merge(previous.survey if previous else None, new))
+            new: Any = source.reduce(read, merge)
             if previous and new is None:
                 return previous
+            known = require_rows(before.merge(new) if before else new)
+            system = System(known, self.objective) if isinstance(known, Digest) else None
             earlier = previous.solution if previous else None
             problem = Problem(
-                source,
-                self.terms,
-                self.objective,
-                known.ranges,
-                known.rows,
-                known.weight,
-                system,
-                earlier,
-                streaming,
+                source, self.terms, self.objective, known.ranges, known.rows, known.weight, system, earlier, streaming
             )
             model = Model(self, known, self.solver.solve(problem), previous.calibration if previous else ())
         if system:
@@ -89,10 +77,6 @@ class Model:
     @property
     def digest(self) -> Digest | None:
         return self.known if isinstance(self.known, Digest) else None
-
-    @property
-    def survey(self) -> Survey:
-        return Survey(self.known.ranges, self.known.rows, self.known.weight)
 
     @cached_property
     def system(self) -> System:
@@ -118,15 +102,11 @@ class Model:
         if (recipe.terms, recipe.objective) == (self.recipe.terms, self.recipe.objective):
             return self
         line = straight_line(self.system.digest, recipe.objective)
-        polynomial = Polynomial(
-            line.digest.basis, line.best_theta(), None, not recipe.objective.fit_intercept
-        )
+        polynomial = Polynomial(line.digest.basis, line.best_theta(), None, not recipe.objective.fit_intercept)
         return Model(recipe, line.digest, Solution(polynomial, np.array([line.cost(polynomial.theta)])))
 
     def warnings(self, names: Sequence[str] | None) -> list[Warning]:
-        found: list[Warning] = (
-            [ConvergenceWarning(self.solution.shortfall)] if self.solution.shortfall else []
-        )
+        found: list[Warning] = [ConvergenceWarning(self.solution.shortfall)] if self.solution.shortfall else []
         if self.digest and not self.recipe.objective.alpha and len(self.system.independent.repeats):
             found.append(RankWarning(describe_dependence(self.system, names)))
         return found

@@ -29,9 +29,7 @@ class Errors:
     def of(cls, y: Array, predicted: Array, weights: Array) -> Errors | None:
         if not (weight := float(weights.sum(dtype=np.float64))):
             return None
-        shifted = y - y[np.argmax(weights > 0)].astype(
-            np.float64
-        )  # so that a constant has no variance at all
+        shifted = y - y[np.argmax(weights > 0)].astype(np.float64)  # so that a constant has no variance at all
         offset, errors = np.einsum("i,it->t", weights, shifted) / weight, y - predicted
         shifted -= offset
         return cls(
@@ -76,7 +74,7 @@ def r_squared(squares: Array, total_squares: Array, rows: int) -> float:
 
 
 def measure(predict: Callable[[Rows], Array], source: Source) -> Errors:
-    errors = source.reduce(partial(_measure, predict), merge)
+    errors: Errors | None = source.reduce(partial(_measure, predict), merge)
     if errors is None:
         raise InputError("There is nothing to score: no rows are given, or every sample weight is zero.")
     return errors
@@ -87,9 +85,7 @@ def _measure(predict: Callable[[Rows], Array], rows: Rows) -> Errors | None:
     for part in rows.parts():
         predicted, weights = predict(part), part.selected_weights()
         if predicted.shape != part.targets.shape:
-            raise InputError(
-                f"y has {part.targets.shape[1]} targets, but the model predicts {predicted.shape[1]}."
-            )
+            raise InputError(f"y has {part.targets.shape[1]} targets, but the model predicts {predicted.shape[1]}.")
         if not (np.isfinite(part.targets).all() and 0 <= weights.min() <= weights.max() < np.inf):
             part.refuse_bad_values()
         errors = merge(errors, Errors.of(part.targets, predicted, weights))

@@ -65,21 +65,10 @@ class Search:
     """Scores fits like `recipe` at other degrees and penalties, from one digest of each fold."""
 
     def __init__(
-        self,
-        recipe: Recipe,
-        source: Source,
-        folds: Folds,
-        ranges: Ranges | None = None,
-        progress: Progress = quietly,
+        self, recipe: Recipe, source: Source, folds: Folds, ranges: Ranges | None = None, progress: Progress = quietly
     ) -> None:
         """If the source is a sample, `ranges` are those of all the rows."""
-        self.recipe, self.source, self.folds, self._ranges, self._progress = (
-            recipe,
-            source,
-            folds,
-            ranges,
-            progress,
-        )
+        self.recipe, self.source, self.folds, self._ranges, self._progress = (recipe, source, folds, ranges, progress)
         self.trials: list[Trial] = []
         self.splits: list[tuple[int, Digest, Digest]] = []
         self._chose_penalties = self._rough = False
@@ -117,8 +106,7 @@ class Search:
             self.splits = self.folds.digests(self.source, terms, rough)
         if self._ranges:
             self.splits = [
-                (i, replace(train, ranges=train.ranges.merge(self._ranges)), test)
-                for i, train, test in self.splits
+                (i, replace(train, ranges=train.ranges.merge(self._ranges)), test) for i, train, test in self.splits
             ]
         pooled = reduce(Digest.merge, (test.at_degree(1) for _, _, test in self.splits))
         self.variance = _variance(pooled)
@@ -141,9 +129,7 @@ class Search:
             return own.mean(axis=-1), others.mean(axis=-1), train.basis, thetas
 
         with blas_for(size):
-            train_errors, errors, bases, thetas = zip(
-                *(spread if size > 100 else map)(score, self.splits), strict=True
-            )
+            train_errors, errors, bases, thetas = zip(*(spread if size > 100 else map)(score, self.splits), strict=True)
         return [
             Trial(
                 degree,
@@ -166,9 +152,7 @@ class Search:
 
     def best_by_degree(self) -> list[Trial]:
         degrees = sorted({trial.degree for trial in self.trials})
-        return [
-            min((t for t in self.trials if t.degree == degree), key=lambda t: t.error) for degree in degrees
-        ]
+        return [min((t for t in self.trials if t.degree == degree), key=lambda t: t.error) for degree in degrees]
 
     def choose(self) -> Trial:
         """The lowest degree within one standard error of the best, with its best penalty."""
@@ -176,9 +160,7 @@ class Search:
         best = self._best()
         margin = standard_error(best.errors) + 1e-18  # exact fits differ only by rounding
         chosen = next(t for t in candidates if t.error <= best.error + margin and not best.outclasses(t))
-        if self._chose_penalties and (
-            chosen.degree == 1 or self.recipe_for(chosen).terms.size <= READABLE_TERMS
-        ):
+        if self._chose_penalties and (chosen.degree == 1 or self.recipe_for(chosen).terms.size <= READABLE_TERMS):
             # Plain least squares has an equation and p-values, so it wins a near tie.
             plain = next(trial for trial in self.trials if trial.degree == chosen.degree)
             return plain if plain.error <= chosen.error + margin / 4 else chosen
@@ -190,10 +172,7 @@ class Search:
 
     def curves(self, trial: Trial) -> list[Curve]:
         """Each split's fit."""
-        objective, straight = (
-            self.recipe_for(trial).objective,
-            self.recipe.straight_beyond and trial.degree > 1,
-        )
+        objective, straight = (self.recipe_for(trial).objective, self.recipe.straight_beyond and trial.degree > 1)
         return [
             Curve(*fit, straight_line(train, objective) if straight else None)
             for (_, train, _), fit in zip(self.splits, trial.fits, strict=True)

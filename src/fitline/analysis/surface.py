@@ -24,9 +24,7 @@ def cost_surface(model: Model) -> Surface:
     """J on a grid around the optimum and the path of descent."""
     system, polynomial = model.system, model.solution.polynomial
     if polynomial.theta.shape != (2, 1) or not system.objective.fit_intercept:
-        raise InputError(
-            "The cost surface needs two coefficients: fit one feature and one target, with an intercept."
-        )
+        raise InputError("The cost surface needs two coefficients: fit one feature and one target, with an intercept.")
     digest, raw = system.digest, Basis.powers(model.recipe.terms)
     optimum = digest.basis.convert(system.best_theta(), raw)[:, 0]
     path = polynomial.coefficients.T if model.solution.path is None else model.solution.path[:, :, 0]
@@ -35,9 +33,5 @@ def cost_surface(model: Model) -> Surface:
     grid = np.array(np.meshgrid(*(optimum + np.linspace(-reach, reach, _GRID)).T))
     costs = system.costs(raw.convert(grid.reshape(2, -1), digest.basis)).reshape(_GRID, _GRID)
     return Surface(
-        grid[0],
-        grid[1],
-        costs,
-        optimum,
-        np.column_stack([path, system.costs(raw.convert(path.T, digest.basis))]),
+        grid[0], grid[1], costs, optimum, np.column_stack([path, system.costs(raw.convert(path.T, digest.basis))])
     )

@@ -51,16 +51,12 @@ class Cell(NamedTuple):
 def judge(search: Search, own: Trial, locate: Callable[[Cell], str]) -> Verdict:
     """The verdict on `own`, given the other trials on the same splits. `locate` words the place of a suspect value."""
     best, gap = min([own, *search.trials], key=lambda trial: trial.error), own.train_r2 - own.r2
-    richer = [
-        t for t in search.trials if t.degree > own.degree or (t.degree == own.degree and t.alpha < own.alpha)
-    ]
+    richer = [t for t in search.trials if t.degree > own.degree or (t.degree == own.degree and t.alpha < own.alpha)]
     rival = min([own, *richer], key=lambda trial: trial.error)
     gain = own.error - rival.error
     # Held-out error exceeds the noise by as much as training error falls below it, and that excess goes as 1 / rows.
     doubling = min(max(gap, 0) / 4, own.error)
-    scores = (
-        f"Across the folds, R² is {_r2(own.train_r2)} on training rows and {_r2(own.r2)} on held-out rows"
-    )
+    scores = f"Across the folds, R² is {_r2(own.train_r2)} on training rows and {_r2(own.r2)} on held-out rows"
     safer = f"degree {best.degree}{' with a ridge penalty' if best.alpha else ''} scores {_r2(best.r2)}"
     helps = best.error < own.error - 0.01
     if not best.error < search.error_of_mean * np.exp(-_CHANCE / search.rows):
@@ -72,7 +68,9 @@ def judge(search: Search, own: Trial, locate: Callable[[Cell], str]) -> Verdict:
         if search.rows < 20:
             step = "Collect more rows: these are too few to show a relation."
         elif cell := _dominant_cell(search):
-            step = f"Check {locate(cell)}: its value {cell.value:g} is so far from the rest that it can hide a relation."
+            step = (
+                f"Check {locate(cell)}: its value {cell.value:g} is so far from the rest that it can hide a relation."
+            )
     elif rival.outclasses(own) and gain > gap:
         enough = min(
             (t for t in richer if t.error <= rival.error + standard_error(rival.errors)),
@@ -99,16 +97,7 @@ def judge(search: Search, own: Trial, locate: Callable[[Cell], str]) -> Verdict:
             else "To predict better, find better columns: more rows or a higher degree would add little."
         )
     return Verdict(
-        verdict,
-        evidence,
-        step,
-        own.train_r2,
-        own.r2,
-        float(own.errors.std()),
-        gap,
-        gain,
-        best.degree,
-        doubling,
+        verdict, evidence, step, own.train_r2, own.r2, float(own.errors.std()), gap, gain, best.degree, doubling
     )
 
 
@@ -120,9 +109,7 @@ def _dominant_cell(search: Search) -> Cell | None:
     """One mistyped value can hide every relation. Find it if there is one."""
     _, train, test = search.splits[0]
     digest = train.at_degree(1).merge(test.at_degree(1))
-    center, scale = (
-        np.r_[getattr(digest.basis, part), getattr(digest.target, part)] for part in ("center", "scale")
-    )
+    center, scale = (np.r_[getattr(digest.basis, part), getattr(digest.target, part)] for part in ("center", "scale"))
     means, spreads = (
         center + scale * digest.factor[0, 1:] / digest.factor[0, 0],
         scale * np.linalg.norm(digest.factor[1:, 1:], axis=0),
@@ -141,9 +128,7 @@ def _farthest(means: Array, spreads: Array, rows: Rows) -> list[Cell]:
         values = np.hstack([chunk.matrix(), chunk.targets])
         shares = ((values - means) / spreads) ** 2 * chunk.selected_weights()[:, None]
         features = shares[:, : rows.n_columns]
-        features[:, np.isin(values[:, : rows.n_columns], (0, 1)).all(axis=0)] = (
-            0  # a rare category is no typing error
-        )
+        features[:, np.isin(values[:, : rows.n_columns], (0, 1)).all(axis=0)] = 0  # a rare category is no typing error
         row, column = divmod(int(shares.argmax()), shares.shape[1])
         feature = column if column < rows.n_columns else None
         cells.append(Cell(shares[row, column], rows.offset + span.start + row, feature, values[row, column]))

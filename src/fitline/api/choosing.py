@@ -47,14 +47,7 @@ def learning_curve(
 
 
 def diagnose(
-    model: Any,
-    X: Any,
-    y: Any,
-    *,
-    cv: Any = 5,
-    sample_weight: Any = None,
-    groups: Any = None,
-    random_state: Any = 0,
+    model: Any, X: Any, y: Any, *, cv: Any = 5, sample_weight: Any = None, groups: Any = None, random_state: Any = 0
 ) -> Diagnosis:
     """A verdict on a model, the numbers behind it, and the next step. The model need not be fitted."""
     return Diagnosis(**vars(verdict_on(model, X, y, sample_weight, groups, cv, random_state)))

@@ -19,9 +19,7 @@ def plot_cost(runs: Any, ax: Any = None) -> Any:
     The `DivergenceError` of a failed fit may stand in for its model.
     """
     if not isinstance(runs, Mapping):
-        runs = {
-            _rate_label(run, i): run for i, run in enumerate(runs if isinstance(runs, Sequence) else [runs])
-        }
+        runs = {_rate_label(run, i): run for i, run in enumerate(runs if isinstance(runs, Sequence) else [runs])}
     histories = {
         str(label): run.cost_history if isinstance(run, DivergenceError) else run.cost_history_
         for label, run in runs.items()
@@ -31,9 +29,7 @@ def plot_cost(runs: Any, ax: Any = None) -> Any:
 
 def _rate_label(run: Any, i: int) -> str:
     rate = (
-        "too large"
-        if isinstance(run, DivergenceError)
-        else getattr(run._fitted.recipe.solver, "learning_rate", None)
+        "too large" if isinstance(run, DivergenceError) else getattr(run._fitted.recipe.solver, "learning_rate", None)
     )
     return f"{i + 1}: " + ("exact" if rate is None else f"rate {rate}")
 
@@ -58,12 +54,9 @@ def plot_degree_scores(model: Any, ax: Any = None) -> Any:
     chosen, results = model.degree_, model.cv_results_
     degrees = np.unique(results["degree"])
     best = [
-        np.nanargmax(np.where(results["degree"] == degree, results["mean_test_score"], np.nan))
-        for degree in degrees
+        np.nanargmax(np.where(results["degree"] == degree, results["mean_test_score"], np.nan)) for degree in degrees
     ]
-    train, test, spread = (
-        results[name][best] for name in ("mean_train_score", "mean_test_score", "std_test_score")
-    )
+    train, test, spread = (results[name][best] for name in ("mean_train_score", "mean_test_score", "std_test_score"))
     return scores.by_degree(degrees, train, test, spread, chosen, ax)
 
 
@@ -82,7 +75,8 @@ def plot_fits(
             "plot_fits draws one column against one target. For more, use model.influence(X, y) and its plots."
         )
     x, axes = rows.matrix()[:, 0], panels(len(models), ax)
-    grid = np.linspace(*(span or (x.min(), x.max())), 800)
+    low, high = span or (x.min(), x.max())
+    grid = np.linspace(low, high, 800)
     for model, panel in zip(models, axes, strict=True):
         fitted = getattr(model, "_fitted", None)
         trained = (fitted.known.ranges.low[0], fitted.known.ranges.high[0]) if fitted else (x.min(), x.max())

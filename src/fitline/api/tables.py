@@ -79,9 +79,7 @@ def _listed(options: dict[str, Any]) -> dict[str, Any]:
 class TableFit:
     """The model of a table. Its methods take any table that `fit` does, and its reading options."""
 
-    def __init__(
-        self, model: TableModel, evidence: Evidence | None = None, inputs: Sequence[Path] = ()
-    ) -> None:
+    def __init__(self, model: TableModel, evidence: Evidence | None = None, inputs: Sequence[Path] = ()) -> None:
         self.table_model, self._evidence, self._inputs = model, evidence, inputs
         recipe, findings = model.model.recipe, model.findings
         self.degree, self.ridge = recipe.terms.degree, recipe.objective.alpha

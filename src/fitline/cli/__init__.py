@@ -36,9 +36,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
-    version: bool = typer.Option(
-        False, "--version", callback=_print_version, help="Show the version and exit."
-    ),
+    version: bool = typer.Option(False, "--version", callback=_print_version, help="Show the version and exit."),
 ) -> None:
     """Linear and polynomial regression, from a table to a model and a verdict."""
 
@@ -55,11 +53,9 @@ def main() -> None:
     except MemoryError:
         _fail("There is not enough memory. Lower --degree, or choose fewer columns with --features.", 1)
     except OSError as error:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # what is still buffered would fail again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # what is still buffered would fail again
         _fail(
-            f"{error.filename or 'Writing failed'}: {error.strerror or error}. Check space and permissions; no file was changed by this write.",
+            f"{error.filename or 'Writing failed'}: {error.strerror or error}. Check the space and permissions.",
             1,
         )
     finally:

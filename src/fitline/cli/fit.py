@@ -10,31 +10,22 @@ from fitline.cli import shared
 
 def fit(
     files: shared.Files,
-    target: Annotated[
-        str, Option(metavar="COLUMN", help="The column to predict, by name or 1-based number.")
-    ],
+    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict, by name or 1-based number.")],
     degree: Annotated[
         int | None, Option(metavar="N", help="Plain least squares at this degree. Default: chosen for you.")
     ] = None,
     ridge: Annotated[
-        float | None,
-        Option(metavar="A", help="The ridge penalty. Default: chosen for you, or 0 with --degree."),
+        float | None, Option(metavar="A", help="The ridge penalty. Default: chosen for you, or 0 with --degree.")
     ] = None,
     model: Annotated[Path | None, Option(metavar="OUT.json", help="Save the model.")] = None,
     report: Annotated[Path | None, Option(metavar="OUT.html", help="Write a report with plots.")] = None,
     as_json: shared.Json = False,
     features: Annotated[list[str] | None, Option(metavar="A,B", help="Use only these columns.")] = None,
     drop: Annotated[list[str] | None, Option(metavar="A,B", help="Leave out these columns.")] = None,
-    categorical: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Treat these columns as categories.")
-    ] = None,
+    categorical: Annotated[list[str] | None, Option(metavar="A,B", help="Treat these columns as categories.")] = None,
     weight: Annotated[str | None, Option(metavar="COLUMN", help="Weigh each row by this column.")] = None,
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Keep rows that share a value in one fold.")
-    ] = None,
-    time: Annotated[
-        str | None, Option(metavar="COLUMN", help="Score only on rows later than those fitted.")
-    ] = None,
+    group: Annotated[str | None, Option(metavar="COLUMN", help="Keep rows that share a value in one fold.")] = None,
+    time: Annotated[str | None, Option(metavar="COLUMN", help="Score only on rows later than those fitted.")] = None,
     missing: Annotated[str, Option(metavar="median|drop", help="Fill gaps, or drop their rows.")] = "median",
     log_target: Annotated[bool, Option("--log-target", help="Fit the logarithm of the target.")] = False,
     no_intercept: Annotated[bool, Option("--no-intercept", help="Fit through the origin.")] = False,
@@ -45,12 +36,8 @@ def fit(
         float | None, Option(metavar="RATE", help="The step of descent. Default: chosen for you.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="The seed of the folds and of any sample.")] = 0,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Read and fit on this Dask cluster.")
-    ] = None,
-    workers: Annotated[
-        int | None, Option(metavar="N", help="Start a local Dask cluster of this size.")
-    ] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Read and fit on this Dask cluster.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Start a local Dask cluster of this size.")] = None,
     sheet: shared.Sheet = None,
     sep: shared.Sep = None,
     encoding: shared.Encoding = None,

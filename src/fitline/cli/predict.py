@@ -14,12 +14,9 @@ def predict(
     model: shared.ModelFile,
     files: shared.Files,
     output: Annotated[
-        Path | None,
-        Option(metavar="OUT", help="A .csv, .tsv, .gz or .parquet file. Default: standard output."),
+        Path | None, Option(metavar="OUT", help="A .csv, .tsv, .gz or .parquet file. Default: standard output.")
     ] = None,
-    level: Annotated[
-        float, Option(metavar="SHARE", help="How often an interval should hold the true value.")
-    ] = 0.95,
+    level: Annotated[float, Option(metavar="SHARE", help="How often an interval should hold the true value.")] = 0.95,
     sheet: shared.Sheet = None,
     sep: shared.Sep = None,
     encoding: shared.Encoding = None,

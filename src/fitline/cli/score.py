@@ -23,12 +23,6 @@ def score(
     fit = shared.load_table_model(model)
     with using.opened(fit, files, options, with_target=True) as table, shared.progress_bar() as progress:
         errors, notes = using.errors(fit, table, progress)
-    figures = {
-        "rows": errors.rows,
-        "r2": errors.r2,
-        "mse": errors.mse,
-        "rmse": errors.mse**0.5,
-        "mae": errors.mae,
-    }
+    figures = {"rows": errors.rows, "r2": errors.r2, "mse": errors.mse, "rmse": errors.mse**0.5, "mae": errors.mae}
     shared.emit(figures if as_json else score_screen(errors))
     shared.tell(*notes)

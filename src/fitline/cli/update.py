@@ -12,8 +12,7 @@ def update(
     model: shared.ModelFile,
     files: shared.Files,
     output: Annotated[
-        Path | None,
-        Option("--output", "--model", metavar="OUT.json", help="Save here. Default: replace MODEL."),
+        Path | None, Option("--output", "--model", metavar="OUT.json", help="Save here. Default: replace MODEL.")
     ] = None,
     as_json: shared.Json = False,
     sheet: shared.Sheet = None,

@@ -34,11 +34,7 @@ class Basis:
         k = terms.n_columns
         zeros = np.zeros((k, terms.degree + 1))
         return cls(
-            terms,
-            np.zeros(k) if center is None else center,
-            np.ones(k) if scale is None else scale,
-            zeros,
-            zeros,
+            terms, np.zeros(k) if center is None else center, np.ones(k) if scale is None else scale, zeros, zeros
         )
 
     @classmethod
@@ -46,9 +42,7 @@ class Basis:
         """Legendre polynomials on each column's range, and the factor that makes each term orthonormal."""
         half, e = high / 2 - low / 2, np.arange(terms.degree + 1)
         b = np.tile(e**2 / (4.0 * e**2 - 1), (terms.n_columns, 1))
-        basis = cls(
-            terms, low + half, np.where(half > 0, half, np.where(low != 0, abs(low), 1)), np.zeros_like(b), b
-        )
+        basis = cls(terms, low + half, np.where(half > 0, half, np.where(low != 0, abs(low), 1)), np.zeros_like(b), b)
         norms = np.sqrt(np.cumprod(np.r_[1, b[0, 1:]]))
         return basis, 1 / norms[terms.table.powers].prod(axis=1)
 
@@ -63,12 +57,9 @@ class Basis:
         low, high = points.min(axis=0), points.max(axis=0)
         spread = np.where(high > low, high / 2 - low / 2, abs(low))
         scale = np.ldexp(1.0, np.minimum(np.maximum(np.frexp(spread)[1], -1000), 1000))
-        share = (
-            np.full((len(points), 1), 1 / len(points)) if weights is None else weights / weights.sum(axis=0)
-        )
+        share = np.full((len(points), 1), 1 / len(points)) if weights is None else weights / weights.sum(axis=0)
         center = np.minimum(
-            np.maximum(np.vecdot(points, share, axis=0) if share.shape[1] > 1 else share[:, 0] @ points, low),
-            high,
+            np.maximum(np.vecdot(points.T, share.T) if share.shape[1] > 1 else share[:, 0] @ points, low), high
         )
         basis = cls.powers(terms, center, scale)
         # With several columns, powers are conditioned well enough at a low degree, and far cheaper to digest.
@@ -138,10 +129,7 @@ class Basis:
         It uses only arithmetic, so it is as exact as the numbers in the two bases, which may be Decimals.
         """
         side = self.terms.degree + 1
-        shift, ratio = (
-            ((other.center - self.center) / self.scale)[:, None],
-            (other.scale / self.scale)[:, None],
-        )
+        shift, ratio = (((other.center - self.center) / self.scale)[:, None], (other.scale / self.scale)[:, None])
         shares = np.zeros((len(shift), side, side), shift.dtype)
         shares[:, 0, 0], shares[:, :1, 1], shares[:, 1:2, 1] = 1, shift, ratio
         for e in range(1, side - 1):
@@ -150,9 +138,7 @@ class Basis:
             times_u[:, 1:] += current[:, :-1]
             times_u[:, :-1] += current[:, 1:] * other.b[:, 1:]
             shares[:, :, e + 1] = (
-                ratio * times_u
-                + (shift - self.a[:, e, None]) * current
-                - self.b[:, e, None] * shares[:, :, e - 1]
+                ratio * times_u + (shift - self.a[:, e, None]) * current - self.b[:, e, None] * shares[:, :, e - 1]
             )
         return shares
 

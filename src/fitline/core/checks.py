@@ -23,9 +23,7 @@ def amount(name: str, value: Any, positive: bool = False) -> float:
         or not 0 <= float(value) < math.inf
         or (positive and not value)
     ):
-        raise InputError(
-            f"{name} must be a finite number {'above 0' if positive else 'of 0 or more'}, not {value!r}."
-        )
+        raise InputError(f"{name} must be a finite number {'above 0' if positive else 'of 0 or more'}, not {value!r}.")
     return float(value)
 
 

@@ -29,10 +29,7 @@ def reduce_on_workers(work: Callable[[Any], T], join: Callable[[T, T], T], parts
     """`work` on each part, delayed or plain, with the results joined as a tree in the parts' order."""
     from dask.delayed import delayed
 
-    first, then = (
-        delayed(partial(run_alone, work), pure=False),
-        delayed(partial(run_alone, reduce, join), pure=False),
-    )
+    first, then = (delayed(partial(run_alone, work), pure=False), delayed(partial(run_alone, reduce, join), pure=False))
     level = [first(part) for part in parts]
     while len(level) > 1:
         level = [then(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
@@ -63,9 +60,7 @@ def connected(scheduler: str | None, workers: int | None) -> Iterator[None]:
     try:
         from distributed import Client, LocalCluster
     except ImportError:
-        raise InputError(
-            "A cluster needs Dask. Install fitline with its extra: pip install '.[dask]'."
-        ) from None
+        raise InputError("A cluster needs Dask. Install fitline with its extra: pip install '.[dask]'.") from None
     with ExitStack() as cleanup:
         address: Any = scheduler
         if scheduler is None:

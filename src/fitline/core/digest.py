@@ -7,16 +7,16 @@ digest of both sets of rows.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Protocol, Self, TypeVar
+from typing import Any
 
 import numpy as np
 
 from fitline.core.basis import Basis
+from fitline.core.design import Design
 from fitline.core.factor import factorize, stack, triangle
-from fitline.core.passes import Design
 from fitline.core.ranges import Ranges
 from fitline.core.region import Region
-from fitline.core.rows import Rows
+from fitline.core.rows import Rows, T
 from fitline.core.sparse import stays_sparse
 from fitline.core.terms import Terms
 from fitline.core.threads import blas_for
@@ -70,9 +70,7 @@ class Digest:
         flat = theta.reshape(size, -1)
         flat = flat.copy() if basis is self.basis else basis.change_to(own) @ flat
         flat[0] -= np.resize(self.target.center, flat.shape[1])
-        targets = np.tile(
-            self.factor[:, self.terms.size :] * self.target.scale, flat.shape[1] // theta.shape[-1]
-        )
+        targets = np.tile(self.factor[:, self.terms.size :] * self.target.scale, flat.shape[1] // theta.shape[-1])
         targets[:size] -= self.factor[:size, :size] @ flat
         return np.asarray((targets**2).sum(axis=0).reshape(theta.shape[1:]))
 
@@ -96,19 +94,11 @@ class Digest:
         target = _union((self.target, other.target), weights, *self._target_span(), *other._target_span())
         with blas_for(self.terms.size):
             factor = stack(self._factor_in(basis, target), other._factor_in(basis, target))
-            region = (
-                self.region
-                and other.region
-                and self.region.merge(other.region, Region.shaped_by(basis, factor))
-            )
-        return Digest(
-            basis, target, factor, self.rows + other.rows, self.log_weight + other.log_weight, ranges, region
-        )
+            region = self.region and other.region and self.region.merge(other.region, Region.shaped_by(basis, factor))
+        return Digest(basis, target, factor, self.rows + other.rows, self.log_weight + other.log_weight, ranges, region)
 
     def _target_span(self) -> tuple[Array, Array]:
-        reach = (
-            self.target.scale * abs(self.factor[:, self.terms.size :]).max(axis=0) / abs(self.factor[0, 0])
-        )
+        reach = self.target.scale * abs(self.factor[:, self.terms.size :]).max(axis=0) / abs(self.factor[0, 0])
         return self.target.center - reach, self.target.center + reach
 
     def _factor_in(self, basis: Basis, target: Basis) -> Array:
@@ -120,33 +110,20 @@ class Digest:
 
 def _union(bases: tuple[Basis, Basis], weights: tuple[float, float], *extremes: Array) -> Basis:
     (first, first_shares), (second, second_shares) = bases[0].quadrature(), bases[1].quadrature()
-    points = np.clip(
-        np.vstack([first, second, *extremes]), np.min(extremes, axis=0), np.max(extremes, axis=0)
-    )
+    points = np.clip(np.vstack([first, second, *extremes]), np.min(extremes, axis=0), np.max(extremes, axis=0))
     shares = np.vstack([first_shares * weights[0], second_shares * weights[1], np.zeros_like(extremes)])
     return Basis.suited_to(bases[0].terms, points, shares)
 
 
-class _Mergeable(Protocol):
-    def merge(self, other: Self) -> Self: ...
-
-
-_Known = TypeVar("_Known", bound=_Mergeable)
-
-
-def merge(first: _Known | None, second: _Known | None) -> _Known | None:
-    """Merge, where None stands for no rows."""
+def merge(first: Any, second: Any) -> Any:
+    """`first.merge(second)` for digests and their like, where None stands for no rows."""
     return first.merge(second) if first and second else first or second
 
 
 def refuse_oversize(terms: Terms, targets: int = 1) -> None:
     size = 8 * (terms.size + targets) ** 2
     if size > MAX_BYTES:
-        lower = (
-            "Lower the degree, drop columns, use interaction_only=True"
-            if terms.degree > 1
-            else "Drop columns"
-        )
+        lower = "Lower the degree, drop columns, use interaction_only=True" if terms.degree > 1 else "Drop columns"
         raise InputError(
             f"{terms.n_columns:,} columns at degree {terms.degree} make {terms.size - 1:,} terms, whose digest would "
             f"take {size // 10**9:,} GB; the limit is {MAX_BYTES // 10**9} GB. {lower}, or use solver='sgd', "
@@ -154,7 +131,7 @@ def refuse_oversize(terms: Terms, targets: int = 1) -> None:
         )
 
 
-def require_rows(found: _Known | None) -> _Known:
+def require_rows(found: T | None) -> T:
     if found is None:
         raise InputError("There is nothing to fit: no rows are given, or every sample weight is zero.")
     return found
@@ -175,9 +152,7 @@ def digest_rows(rows: Rows, terms: Terms, with_region: bool = False, rough: bool
             factor, totals = factorize(design, None, rough)
     if not np.isfinite(factor).all():
         rows.refuse_bad_values()
-        raise InputError(
-            "The values are too far apart for float64. Rescale the target, the weights or the columns."
-        )
+        raise InputError("The values are too far apart for float64. Rescale the target, the weights or the columns.")
     factor *= design.unit**0.5
     region = None
     if pilot and totals.reach < totals.rows:  # no true leverage is larger, so the sample was a fair one
@@ -189,9 +164,7 @@ def digest_rows(rows: Rows, terms: Terms, with_region: bool = False, rough: bool
     return Digest(design.basis, design.target, factor, totals.rows, log_weight, totals.ranges, region)
 
 
-def suited_design(
-    rows: Rows, sample: Rows, terms: Terms, ranges: Ranges | None = None
-) -> tuple[Array, Design]:
+def suited_design(rows: Rows, sample: Rows, terms: Terms, ranges: Ranges | None = None) -> tuple[Array, Design]:
     """The sample's features, and a design in bases suited to them and to the `ranges` if those are known."""
     points, y = sample.matrix(), np.asarray(sample.targets, np.float64)
     weights, unit = None, 1.0
@@ -212,10 +185,7 @@ def suited_design(
 
 def _missed_the_extremes(basis: Basis, ranges: Ranges) -> bool:
     """Whether rows outside the sample swamp the high powers, or push a term out of float64's range."""
-    octaves = (
-        np.log2((ranges.high / 2 - ranges.low / 2) / basis.scale)[ranges.high > ranges.low]
-        * basis.terms.degree
-    )
+    octaves = np.log2((ranges.high / 2 - ranges.low / 2) / basis.scale)[ranges.high > ranges.low] * basis.terms.degree
     return bool(((octaves > (300 if basis.is_powers else 12)) | (octaves < -300)).any())
 
 

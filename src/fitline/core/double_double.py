@@ -1,11 +1,16 @@
 """Residuals and gradients to about 32 digits, with each number held as an unevaluated sum high + low."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from fitline.core.arguments import addresses, features_of
+from fitline.core.basis import Basis
 from fitline.core.kernels import LINE, read, read_weights
+from fitline.core.rows import Rows
 from fitline.core.simd import STRIP, helper, kernel, load, muladd, peek, product_error, store, strip_of, total
+from fitline.core.threads import spread
 from fitline.core.types import Array
 
 PAIR = 2 * LINE
@@ -41,7 +46,7 @@ def _add_product(at: int, x: int, y: Any, y_low: Any) -> None:
 
 
 @kernel
-def gradient(
+def _gradient(
     columns: Array,
     n_rows: int,
     scaling: Array,
@@ -94,3 +99,21 @@ def gradient(
 def add_pairs(first: Array, second: Array) -> Array:
     """The sums of arrays whose last axis is (high, low)."""
     return np.stack(add(first[..., 0], first[..., 1], second[..., 0], second[..., 1]), axis=-1)
+
+
+def exact_gradient(rows: Rows, basis: Basis, target: Basis, high: Array, low: Array) -> Array:
+    """With `r = y - Z @ (high + low)`: `Z.T @ (w * r)` above `sum(w * r²)`, as targets × entries × (high, low)."""
+    size, targets = high.shape
+
+    def work(span: slice) -> Array:
+        chunk = rows.chunk(span).without_zero_weights()
+        x, sums = features_of(chunk), np.zeros((targets, size + 1, 2))
+        for t in range(targets):
+            columns = addresses(*x, chunk.targets[:, t], chunk.weights)
+            scaling = np.concatenate([basis.scaling, target.scaling[t : t + 1], [[0, 1]]])
+            theta, scratch = np.array([high[:, t], low[:, t]]), np.zeros((2 * size + 2, 2 * STRIP))
+            recipe = basis.terms.table.recipe, basis.factors
+            _gradient(columns, len(chunk), scaling, *recipe, theta, scratch, sums[t])
+        return sums
+
+    return reduce(add_pairs, spread(work, rows.spans(60 * size * targets, rows.n_columns) or [slice(0)]))

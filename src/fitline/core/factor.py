@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fitline.core.basis import term_matrix
-from fitline.core.passes import Design, Totals
+from fitline.core.design import Design, Totals
 from fitline.core.sparse import stays_sparse
 from fitline.core.types import EPS, Array
 
@@ -28,9 +28,7 @@ def factorize(design: Design, metric: Array | None = None, rough: bool = False) 
     """
     n, lines = len(design.rows), design.lines
     small = n * lines**2 < 2e6
-    if n < (1 if rough else 2) * lines and (
-        small or not stays_sparse(design.rows, design.basis.terms.degree)
-    ):
+    if n < (1 if rough else 2) * lines and (small or not stays_sparse(design.rows, design.basis.terms.degree)):
         return _householder(design)
     totals = design.products(metric=metric)
     gram, terms = totals.products, design.basis.terms
@@ -39,11 +37,7 @@ def factorize(design: Design, metric: Array | None = None, rough: bool = False) 
     informative = totals.ranges.informative(terms)
     kept = np.concatenate([informative, np.arange(terms.size, lines)])
     gram = gram if len(kept) == lines else gram[np.ix_(kept, kept)]
-    factor = (
-        _shifted_cholesky(gram)
-        if rough
-        else _cholesky(gram, len(informative), strictness=1e3 if small else 1)
-    )
+    factor = _shifted_cholesky(gram) if rough else _cholesky(gram, len(informative), strictness=1e3 if small else 1)
     if factor is None and not small:
         factor = _by_remainders(design, gram, kept)
     if factor is None:
@@ -58,7 +52,7 @@ def triangle(matrix: Array) -> Array:
     """The R of a QR factorisation."""
     block = min(*matrix.shape, 32)
     packed = lapack.dgeqrt(block, matrix)[0] if block == 32 else lapack.dgeqrf(matrix)[0]
-    return np.triu(packed[: matrix.shape[1]])
+    return np.triu(np.asarray(packed)[: matrix.shape[1]])
 
 
 def solve_triangle(matrix: Array, rhs: Array, transposed: bool = False) -> Array:
@@ -73,9 +67,7 @@ def inverse_squares(matrix: Array) -> Array:
     if 0 < len(matrix) <= 8 * _PROBES:
         rows = lapack.dtrtri(matrix)[0]
     else:
-        rows = solve_triangle(
-            matrix, np.random.default_rng(0).normal(0, _PROBES**-0.5, (len(matrix), _PROBES))
-        )
+        rows = solve_triangle(matrix, np.random.default_rng(0).normal(0, _PROBES**-0.5, (len(matrix), _PROBES)))
     with np.errstate(over="ignore"):
         return np.asarray(np.vecdot(rows, rows))
 
@@ -97,9 +89,7 @@ def _householder(design: Design) -> tuple[Array, Totals]:
     def join(left: tuple[Array, Totals], right: tuple[Array, Totals]) -> tuple[Array, Totals]:
         return stack(left[0], right[0]), left[1].merge(right[1])
 
-    return reduce(
-        join, ((triangle(block), totals._replace(reach=np.nan)) for totals, block in design.blocks())
-    )
+    return reduce(join, ((triangle(block), totals._replace(reach=np.nan)) for totals, block in design.blocks()))
 
 
 def _cholesky(gram: Array, terms: int, strictness: float) -> Array | None:

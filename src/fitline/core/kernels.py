@@ -123,9 +123,7 @@ def _track(ranges: Array, j: int, x: Any, count_values: bool) -> None:
 
 
 @helper
-def _add_tiles(
-    tiles: Array, sums: Array, start: int, strips: int, size: int, columns: Array, row: int
-) -> None:
+def _add_tiles(tiles: Array, sums: Array, start: int, strips: int, size: int, columns: Array, row: int) -> None:
     """`sums[t] += left @ right.T` for each tile t, which names four left lines and three right ones.
 
     Meanwhile the next block, which starts at `row`, is fetched from memory.
@@ -226,14 +224,7 @@ def scan(
 
 @kernel
 def evaluate(
-    columns: Array,
-    scaling: Array,
-    recipe: Array,
-    factors: Array,
-    mix: Mix,
-    squared: bool,
-    scratch: Array,
-    out: Array,
+    columns: Array, scaling: Array, recipe: Array, factors: Array, mix: Mix, squared: bool, scratch: Array, out: Array
 ) -> None:
     """`out[:] = [1, terms] @ mix`, or if `squared` the sum of squares of each row of that."""
     k, (n_rows, width) = len(columns), out.shape

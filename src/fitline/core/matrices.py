@@ -1,4 +1,4 @@
-"""Matrices that are mostly zeros."""
+"""Small conveniences for dense and sparse matrices."""
 
 from typing import Any
 
@@ -23,3 +23,8 @@ def thin_matrix(values: Array, rows: Array, columns: Array, shape: tuple[int, in
 
 def dense(matrix: Any) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
+def column_squares(matrix: Array) -> Array:
+    """`(matrix**2).sum(axis=0)`, with no copy."""
+    return np.asarray(np.vecdot(matrix.T, matrix.T))

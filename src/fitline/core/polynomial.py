@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import decimal
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from fitline.core.types import Array
 
 _PRECISE = decimal.Context(prec=40)
 _MOST_PRECISE = 50_000  # coefficients; more come only from descent, whose own error is far larger
-_decimals = np.frompyfunc(_PRECISE.create_decimal_from_float, 1, 1)
+_decimals: Callable[[Any], Array] = np.frompyfunc(_PRECISE.create_decimal_from_float, 1, 1)
 
 
 @dataclass(frozen=True, eq=False)

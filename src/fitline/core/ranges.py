@@ -32,7 +32,7 @@ class Ranges:
     def informative(self, terms: Terms) -> Array:
         """The terms that hold no constant column, and no power of a column with two values."""
         highest = np.where(self.varied, terms.degree, self.high > self.low)
-        return (terms.table.powers <= highest[terms.table.columns]).all(axis=1).nonzero()[0]
+        return np.flatnonzero((terms.table.powers <= highest[terms.table.columns]).all(axis=1))
 
     def interpolation(self, basis: Basis) -> Array:
         """Per-column shares that write the other terms as the informative ones that they equal."""

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.linalg import eigvalsh
 
 from fitline.core.basis import Basis
+from fitline.core.evaluation import Evaluator
 from fitline.core.factor import solve_triangle, stack
-from fitline.core.passes import Evaluator
+from fitline.core.matrices import column_squares
 from fitline.core.rows import Rows
 from fitline.core.types import EPS, Array
 
@@ -38,7 +39,7 @@ class Region:
         """
         k = basis.terms.n_columns
         spread = factor[1 : k + 1, 1 : k + 1] / abs(factor[0, 0])
-        sizes = np.sqrt(np.vecdot(spread, spread, axis=0))
+        sizes = np.sqrt(column_squares(spread))
         floor = _THICKNESS * sizes + 16 * EPS * abs(basis.center) / basis.scale + 1e-100
         if len(spread) < k or (abs(spread.diagonal()) < 1e4 * floor).any():
             spread = stack(np.diag(floor), spread)
@@ -57,8 +58,7 @@ class Region:
         for part in rows.parts():
             squares = measure(part)[:, 0]
             reach = max(
-                reach,
-                (squares if part.weights is None else squares[part.selected_weights() > 0]).max(initial=0),
+                reach, (squares if part.weights is None else squares[part.selected_weights() > 0]).max(initial=0)
             )
         return Region(self.basis, self.metric, reach**0.5)
 

@@ -167,9 +167,7 @@ class Rows:
     def sample(self, size: int) -> Rows:
         """A chunk of at most `size` rows of positive weight, spread evenly but with no period."""
         n = len(self)
-        spaced = (
-            self if n <= size else self.take(np.sort((np.arange(size) * _GOLDEN % 1 * n).astype(np.intp)))
-        )
+        spaced = self if n <= size else self.take(np.sort((np.arange(size) * _GOLDEN % 1 * n).astype(np.intp)))
         sample = spaced.chunk(slice(0, len(spaced))).without_zero_weights()
         if n > size and len(sample) < size // 8 and self.weights is not None:
             return self.take(np.flatnonzero(self.selected_weights())).sample(size)
@@ -191,11 +189,7 @@ class Rows:
                     row, column = cell
                     value = values[row, column]
                     what = (
-                        "NaN"
-                        if np.isnan(value)
-                        else "infinity"
-                        if np.isinf(value)
-                        else f"a negative value ({value:g})"
+                        "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"a negative value ({value:g})"
                     )
                     row += span.start
                     where = f"row {self.offset + (row if self.index is None else self.index[row])}"
@@ -226,11 +220,7 @@ def _precision(dtype: Any) -> float:
 def _part(values: Any, at: slice | Array) -> Any:
     if not isinstance(values, np.ndarray):
         part = values[at]
-        return (
-            part.astype(np.float64, copy=False)
-            if hasattr(part, "toarray")
-            else np.asarray(part, dtype=np.float64)
-        )
+        return part.astype(np.float64, copy=False) if hasattr(part, "toarray") else np.asarray(part, dtype=np.float64)
     # `take` is several times faster than indexing, but would first copy all of a strided array.
     part = values.take(at, axis=0) if values.flags.c_contiguous and not isinstance(at, slice) else values[at]
     return part if part.dtype in _NATIVE else part.astype(np.float64)

@@ -41,10 +41,8 @@ class Shuffled:
 
     def __call__(self, rows: Rows) -> Array:
         if self.stop - self.start <= len(rows):
-            chosen = (
-                np.sort(self._permute(np.arange(self.start, self.stop) % self.n, forward=True)) - rows.offset
-            )
-            return chosen[(chosen >= 0) & (chosen < len(rows))]
+            chosen = np.sort(self._permute(np.arange(self.start, self.stop) % self.n, forward=True)) - rows.offset
+            return np.asarray(chosen[(chosen >= 0) & (chosen < len(rows))])
         places = self._permute(rows.offset + np.arange(len(rows)), forward=False)
         return np.flatnonzero((places - self.start) % self.n < self.stop - self.start)
 
@@ -75,9 +73,7 @@ class Listed:
 def collect(source: Source, selection: Selection) -> Rows:
     """The selected rows, brought into memory."""
     chunks = source.reduce(partial(_select, selection), add)
-    weights = (
-        None if chunks[0].weights is None else np.concatenate([chunk.selected_weights() for chunk in chunks])
-    )
+    weights = None if chunks[0].weights is None else np.concatenate([chunk.selected_weights() for chunk in chunks])
     x, y = np.vstack([chunk.matrix() for chunk in chunks]), np.vstack([chunk.targets for chunk in chunks])
     return Rows(x, y, weights, chunks[0].names)
 

@@ -11,12 +11,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from llvmlite import binding, ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 STRIP = 32  # rows that move through a kernel together
 LANES = 8 if binding.get_host_cpu_features().get("avx512f") else 4  # float64 values in one register
+
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 _F64, _I8, _I32 = ir.DoubleType(), ir.IntType(8), ir.IntType(32)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -177,9 +179,7 @@ def _peeking(element: Any) -> Any:
 
 def _filling(width: int) -> Any:
     vector = Vector(width)
-    return intrinsic(
-        lambda context, x: _operation(vector, (types.float64,), lambda b, v: _spread(b, v, vector))
-    )
+    return intrinsic(lambda context, x: _operation(vector, (types.float64,), lambda b, v: _spread(b, v, vector)))
 
 
 load, load_single = _loading(STRIP, _F64), _loading(STRIP, ir.FloatType())

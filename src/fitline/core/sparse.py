@@ -39,9 +39,7 @@ def sparse_gram(x: Any, scale: Array, y: Array, weights: Array) -> Array:
     k, dense = x.shape[1], np.column_stack([np.ones(len(y)), y])
     gram, at = np.zeros((1 + k + y.shape[1],) * 2), np.r_[0, 1 + k : 1 + k + y.shape[1]]
     weighted = dense * weights[:, None]
-    _add_products(
-        x.data / scale[x.indices], x.indices.astype(np.intp), x.indptr.astype(np.intp), weighted, gram
-    )
+    _add_products(x.data / scale[x.indices], x.indices.astype(np.intp), x.indptr.astype(np.intp), weighted, gram)
     gram[0, 1 : k + 1], gram[1 : k + 1, 0] = gram[1 : k + 1, 0], 0
     gram[np.ix_(at, at)] = np.triu(dense.T @ weighted)
     return gram

@@ -41,9 +41,7 @@ class Terms:
         k = self.n_columns - indicators - linear
 
         def products(degree: int) -> int:
-            return (
-                sum(comb(k, d) for d in range(degree + 1)) if self.interaction_only else comb(k + degree, k)
-            )
+            return sum(comb(k, d) for d in range(degree + 1)) if self.interaction_only else comb(k + degree, k)
 
         return products(self.degree) + indicators * products(self.degree - 1) + linear
 
@@ -58,9 +56,7 @@ class Terms:
         """Such as `a^2 b`, for every term but the constant."""
         return [
             times.join(columns[j] + (f"^{e}" if e > 1 else "") for j, e in zip(js, es, strict=True) if e)
-            for js, es in zip(
-                self.table.columns[1:, ::-1].tolist(), self.table.powers[1:, ::-1].tolist(), strict=True
-            )
+            for js, es in zip(self.table.columns[1:, ::-1].tolist(), self.table.powers[1:, ::-1].tolist(), strict=True)
         ]
 
 
@@ -98,9 +94,7 @@ class TermTable:
             slots.append(rest[slots[-1]])
         self.columns, self.powers = column[np.column_stack(slots)], power[np.column_stack(slots)]
         # Random 64-bit tags that add up as terms multiply, to find a product or a divisor by one look-up.
-        self._tags = np.random.default_rng(0).integers(2**63, size=k).astype(np.uint64) * np.uint64(
-            2
-        ) + np.uint64(1)
+        self._tags = np.random.default_rng(0).integers(2**63, size=k).astype(np.uint64) * np.uint64(2) + np.uint64(1)
         self.keys = (self._tags[self.columns] * self.powers.astype(np.uint64)).sum(axis=1)
 
     @cached_property

@@ -57,5 +57,4 @@ def _tiles(rectangles: list[tuple[Array, Array]]) -> tuple[Array, Array, Array]:
         parts.append(np.hstack([np.repeat(left, len(right), axis=0), np.tile(right, (len(left), 1))]))
     tiles = np.vstack(parts)
     tiles = tiles[np.argsort(tiles[:, TILE[0]] // _PANEL, kind="stable")]
-    left, right = np.repeat(tiles[:, : TILE[0]], TILE[1]), np.tile(tiles[:, TILE[0] :], TILE[0]).ravel()
-    return tiles, left, right
+    return tiles, np.repeat(tiles[:, : TILE[0]], TILE[1]), np.tile(tiles[:, TILE[0] :], TILE[0]).ravel()

@@ -61,9 +61,7 @@ class PolynomialRegressionCV(Regressor):
         """Search, then fit all rows. Rows that share a value of `groups` stay in one fold."""
         if self.extrapolation not in ("linear", "polynomial"):
             raise InputError(f"extrapolation must be 'linear' or 'polynomial', not {self.extrapolation!r}.")
-        degrees = _grid(
-            "degrees", self.degrees, lambda value: whole_number("Each of degrees", value, 1, MAX_DEGREE)
-        )
+        degrees = _grid("degrees", self.degrees, lambda value: whole_number("Each of degrees", value, 1, MAX_DEGREE))
         alphas = _grid("alphas", self.alphas, lambda value: amount("Each of alphas", value))
         data = Training(X, y, sample_weight)
         recipe = Recipe(
@@ -76,9 +74,7 @@ class PolynomialRegressionCV(Regressor):
         chosen = search.choose()
         model = search.recipe_for(chosen).fit(data.source)
         self._adopt(
-            replace(model, calibration=Calibration.each_target(held_out(search, chosen))),
-            data.names,
-            data.flat,
+            replace(model, calibration=Calibration.each_target(held_out(search, chosen))), data.names, data.flat
         )
         scores = 1 - np.array([trial.errors for trial in search.trials])
         self.cv_results_ = {
@@ -110,9 +106,7 @@ class PolynomialRegressionCV(Regressor):
     def best_score_(self) -> float:
         """The cross-validated R² of the chosen degree and penalty."""
         degree, alpha, results = self.degree_, self.alpha_, self.cv_results_
-        return float(
-            results["mean_test_score"][(results["degree"] == degree) & (results["alpha"] == alpha)][0]
-        )
+        return float(results["mean_test_score"][(results["degree"] == degree) & (results["alpha"] == alpha)][0])
 
 
 def _grid(name: str, values: Any, check: Any) -> list[Any] | None:

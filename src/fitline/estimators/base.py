@@ -73,21 +73,15 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         data = self._more(X, y, sample_weight)
         recipe, targets = self._recipe(data.source.n_columns), 1 if data.flat else np.shape(y)[1]
         if recipe.terms != self._model.recipe.terms:
-            raise InputError(
-                "The degree or interaction_only has changed since the last fit. Call fit to start again."
-            )
+            raise InputError("The degree or interaction_only has changed since the last fit. Call fit to start again.")
         if targets != (known := self._model.solution.polynomial.theta.shape[1]):
-            raise InputError(
-                f"y has {targets} target(s), but the earlier rows had {known}. Call fit to start again."
-            )
+            raise InputError(f"y has {targets} target(s), but the earlier rows had {known}. Call fit to start again.")
         return self._adopt(
             recipe.fit(data.source, self._model, streaming=True), self._names, self._flat, streaming=True
         )
 
     def _adopt(self, model: Model, names: Sequence[str] | None, flat: bool, streaming: bool = False) -> Self:
-        if not (
-            streaming and model.known.rows < model.recipe.terms.size
-        ):  # a stream's first rows prove nothing
+        if not (streaming and model.known.rows < model.recipe.terms.size):  # a stream's first rows prove nothing
             for warning in model.warnings(names):
                 warnings.warn(warning, stacklevel=3)
         self.__dict__.update(_model=model, _names=names, _flat=flat)
@@ -155,17 +149,16 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _check_width(self, n_columns: int) -> None:
         if n_columns != self.n_features_in_:
             raise InputError(
-                f"X has {n_columns} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input."
+                f"X has {n_columns} features, but {type(self).__name__} "
+                f"is expecting {self.n_features_in_} features as input."
             )
 
     def _more(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        data = Training(X, y, sample_weight, self._fitted and self._names)
+        data = Training(X, y, sample_weight, self._names if self.__sklearn_is_fitted__() else None)
         self._check_width(data.source.n_columns)
         return data
 
-    def _each_row(
-        self, work: Callable[[Rows], Array], X: Any, empty: Callable[[], Array], weights: Any = None
-    ) -> Any:
+    def _each_row(self, work: Callable[[Rows], Array], X: Any, empty: Callable[[], Array], weights: Any = None) -> Any:
         if is_dask(X):
             if weights is not None:
                 raise InputError("Intervals for Dask rows take no sample_weight. Compute the rows first.")
@@ -182,9 +175,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def feature_names_in_(self) -> Array:
         if self._fitted and self._names is None:
-            raise AttributeError(
-                "feature_names_in_ exists only after a fit on a data frame with named columns."
-            )
+            raise AttributeError("feature_names_in_ exists only after a fit on a data frame with named columns.")
         return np.array(self._names, dtype=object)
 
     @property

@@ -69,10 +69,7 @@ def map_lazily(work: Callable[[Rows], Array], X: Any, order: Sequence[str] | Non
     task = delayed(partial(run_alone, _on_block, work, order, empty), pure=False)
     shapes = [(length, *empty.shape[1:]) for length in lengths]
     return dask.array.concatenate(
-        [
-            dask.array.from_delayed(task(block), shape, meta=empty)
-            for block, shape in zip(blocks, shapes, strict=True)
-        ]
+        [dask.array.from_delayed(task(block), shape, meta=empty) for block, shape in zip(blocks, shapes, strict=True)]
     )
 
 

@@ -22,12 +22,7 @@ class LinearRegression(Regressor):
     """
 
     def __init__(
-        self,
-        *,
-        fit_intercept: bool = True,
-        normalize: bool = True,
-        alpha: float = 0.0,
-        solver: Any = "normal",
+        self, *, fit_intercept: bool = True, normalize: bool = True, alpha: float = 0.0, solver: Any = "normal"
     ) -> None:
         self.fit_intercept = fit_intercept
         self.normalize = normalize
@@ -63,16 +58,12 @@ class PolynomialRegression(Regressor):
         self.solver = solver
 
     def _recipe(self, n_columns: int) -> Recipe:
-        return Recipe(
-            terms_of(self, n_columns, self.degree), objective_of(self, self.alpha), solver_from(self.solver)
-        )
+        return Recipe(terms_of(self, n_columns, self.degree), objective_of(self, self.alpha), solver_from(self.solver))
 
 
 def terms_of(estimator: Any, n_columns: int, degree: Any) -> Terms:
     return Terms(
-        n_columns,
-        whole_number("degree", degree, 1, MAX_DEGREE),
-        switch("interaction_only", estimator.interaction_only),
+        n_columns, whole_number("degree", degree, 1, MAX_DEGREE), switch("interaction_only", estimator.interaction_only)
     )
 
 

@@ -16,26 +16,20 @@ from fitline.errors import InputError
 _ENCODE = "Turn it into numbers first, or call fitline.fit(table, target=...), which prepares text and dates."
 
 
-def as_rows(
-    X: Any, y: Any = None, weights: Any = None, order: Sequence[str] | None = None, offset: int = 0
-) -> Rows:
+def as_rows(X: Any, y: Any = None, weights: Any = None, order: Sequence[str] | None = None, offset: int = 0) -> Rows:
     """`order` names the columns that a model was fitted on, by which a data frame's are then arranged."""
     x, names = _features(X, order)
     n = len(x[0]) if isinstance(x, list) else x.shape[0]
     if y is not None:
         y = _numbers(y, "y")
         if y.ndim not in (1, 2) or y.shape[1:] == (0,):
-            raise InputError(
-                f"y must be a vector, or have one column for each target, but its shape is {y.shape}."
-            )
+            raise InputError(f"y must be a vector, or have one column for each target, but its shape is {y.shape}.")
         y = y[:, None] if y.ndim == 1 else y
     if weights is not None:
         weights = _numbers(weights, "sample_weight")
         weights = np.broadcast_to(weights, n) if weights.ndim == 0 else weights
         if weights.ndim != 1:
-            raise InputError(
-                f"sample_weight must have one number for each row, but its shape is {weights.shape}."
-            )
+            raise InputError(f"sample_weight must have one number for each row, but its shape is {weights.shape}.")
     for label, values in ("y", y), ("sample_weight", weights):
         if values is not None:
             refuse_mismatch(label, len(values), n)
@@ -63,9 +57,7 @@ def _features(X: Any, order: Sequence[str] | None) -> tuple[Any, Sequence[str] |
             "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
         )
     if not x.shape[1]:
-        raise InputError(
-            f"X has 0 feature(s) (shape={x.shape}) while a minimum of 1 is required. Give it a column."
-        )
+        raise InputError(f"X has 0 feature(s) (shape={x.shape}) while a minimum of 1 is required. Give it a column.")
     if not isinstance(x, np.ndarray):
         x = scipy.sparse.csr_array(x)
         _numbers(x.data, "X")
@@ -101,12 +93,7 @@ def _column(series: Any, label: Any) -> Any:
         raise InputError(
             f"Column {label!r} of X holds {series.dtype} values (text, categories or dates), not numbers. {_ENCODE}"
         )
-    if (
-        hasattr(native, "n_chunks")
-        and native.n_chunks() == 1
-        and series.dtype.is_float()
-        and not native.null_count()
-    ):
+    if hasattr(native, "n_chunks") and native.n_chunks() == 1 and series.dtype.is_float() and not native.null_count():
         return native.to_numpy()
     return getattr(native, "array", native)
 
@@ -123,15 +110,11 @@ def _numbers(values: Any, label: str) -> Array:
     try:
         array = np.asarray(values)
     except ValueError:
-        raise InputError(
-            f"The rows of {label} are not all of the same length. Give each the same columns."
-        ) from None
+        raise InputError(f"The rows of {label} are not all of the same length. Give each the same columns.") from None
     if array.dtype.kind in "fiub":
         return array
     if array.dtype.kind == "c":
-        raise InputError(
-            f"Complex data not supported in {label}. Pass the real and imaginary parts as columns."
-        )
+        raise InputError(f"Complex data not supported in {label}. Pass the real and imaginary parts as columns.")
     if array.dtype.kind in "mM":
         raise InputError(f"{label} holds dates or durations, not numbers. {_ENCODE}")
     try:
@@ -142,9 +125,7 @@ def _numbers(values: Any, label: str) -> Array:
                 try:
                     float(value)
                 except (TypeError, ValueError):
-                    where = ", ".join(
-                        f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False)
-                    )
+                    where = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False))
                     raise InputError(
                         f"{label} holds the text {str(value)!r} at {where} (counting from 0). {_ENCODE}"
                     ) from None

@@ -30,9 +30,7 @@ class Summary(Statistics):
         from importlib.util import find_spec
 
         columns = {"name": self.names, **{column: getattr(self, column) for column in _COLUMNS}}
-        return nw.from_dict(
-            columns, backend=backend or ("pandas" if find_spec("pandas") else "polars")
-        ).to_native()
+        return nw.from_dict(columns, backend=backend or ("pandas" if find_spec("pandas") else "polars")).to_native()
 
 
 class Influence(RowEffects):

@@ -52,7 +52,5 @@ def load_estimator(document: Document) -> Regressor:
     estimator.__dict__.update(_model=model, _names=names, _flat=bool(about["flat"]))
     if about["cv_results"]:
         results = about["cv_results"].items()
-        estimator.cv_results_ = {
-            name: np.array(values, int if name == "degree" else float) for name, values in results
-        }
+        estimator.cv_results_ = {name: np.array(values, int if name == "degree" else float) for name, values in results}
     return estimator

@@ -34,15 +34,12 @@ def listed_splits(cv: Any, source: Source, groups: Any) -> list[tuple[Array, Arr
         refuse_mismatch("groups", len(groups), n)
         cv = GroupKFold(folds) if (folds := fold_count(cv)) else cv
     y = source.targets[:, 0] if isinstance(source, Rows) else None
-    return [
-        (_numbers(train, n), _numbers(test, n))
-        for train, test in check_cv(cv).split(np.empty((n, 0)), y, groups)
-    ]
+    return [(_numbers(train, n), _numbers(test, n)) for train, test in check_cv(cv).split(np.empty((n, 0)), y, groups)]
 
 
 def _numbers(rows: Any, n: int) -> Array:
     rows = np.asarray(rows)
-    return rows if rows.dtype == np.intp and rows.min(initial=0) >= 0 else np.arange(n)[rows]
+    return np.asarray(rows if rows.dtype == np.intp and rows.min(initial=0) >= 0 else np.arange(n)[rows])
 
 
 def folds_of(cv: Any, source: Source, groups: Any, random_state: Any) -> Folds:

@@ -48,13 +48,9 @@ def recipe_of(model: Any, n_columns: int) -> tuple[Recipe, bool]:
     (recipe, exact), expand = recipe_of(steps[1], n_columns), steps[0]
     objective = recipe.objective
     # A pipeline measures its penalty on the expanded columns, which is the same only in raw units.
-    exact &= not objective.alpha or (
-        not objective.normalize and (objective.fit_intercept or not expand.include_bias)
-    )
+    exact &= not objective.alpha or (not objective.normalize and (objective.fit_intercept or not expand.include_bias))
     objective = replace(objective, fit_intercept=objective.fit_intercept or expand.include_bias)
-    return replace(
-        recipe, terms=Terms(n_columns, expand.degree, expand.interaction_only), objective=objective
-    ), exact
+    return replace(recipe, terms=Terms(n_columns, expand.degree, expand.interaction_only), objective=objective), exact
 
 
 class Refits:
@@ -62,9 +58,7 @@ class Refits:
 
     def __init__(self, model: Any, X: Any, y: Any, data: Training) -> None:
         if not isinstance(data.source, Rows):
-            raise InputError(
-                "On Dask data, use LinearRegression or PolynomialRegression with the default solver here."
-            )
+            raise InputError("On Dask data, use LinearRegression or PolynomialRegression with the default solver here.")
         self._model, (self._X, self._y), self._rows = model, indexable(X, y), data.source
 
     def errors(self, train: Array, test: Array) -> list[Errors | None]:
@@ -84,21 +78,14 @@ class Refits:
     def learn(self, sizes: Array, splits: list[Slices], scoring: str) -> Scores:
         def score(errors: Errors | None) -> float:
             return (
-                np.nan
-                if not errors
-                else errors.r2
-                if scoring == "r2"
-                else errors.mse * (1 if scoring == "mse" else -1)
+                np.nan if not errors else errors.r2 if scoring == "r2" else errors.mse * (1 if scoring == "mse" else -1)
             )
 
         scores = []
         for slices in splits:
             *parts, test = (piece(self._rows) for piece in slices)
             scores.append(
-                [
-                    list(map(score, self.errors(np.concatenate(parts[: i + 1]), test)))
-                    for i in range(len(parts))
-                ]
+                [list(map(score, self.errors(np.concatenate(parts[: i + 1]), test))) for i in range(len(parts))]
             )
         train_scores, test_scores = np.transpose(scores)
         return Scores(sizes, train_scores, test_scores, scoring, None)
@@ -144,9 +131,7 @@ def curve_scores(
     return replace(Refits(model, X, y, data).learn(sizes, splits, scoring), degree=recipe.terms.degree)
 
 
-def verdict_on(
-    model: Any, X: Any, y: Any, sample_weight: Any, groups: Any, cv: Any, random_state: Any
-) -> Verdict:
+def verdict_on(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any, cv: Any, random_state: Any) -> Verdict:
     if isinstance(model, PolynomialRegressionCV) and not model.__sklearn_is_fitted__():
         model = clone(model).fit(X, y, sample_weight, groups)
     data = Training(X, y, sample_weight)
@@ -163,9 +148,7 @@ def verdict_on(
     search.explore(None, None)
 
     def locate(cell: Cell) -> str:
-        column = (
-            "y" if cell.column is None else f"column {data.names[cell.column] if data.names else cell.column}"
-        )
+        column = "y" if cell.column is None else f"column {data.names[cell.column] if data.names else cell.column}"
         return f"row {cell.row} (counting from 0) of {column}"
 
     return judge(search, own, locate)

@@ -8,11 +8,7 @@ from fitline.solvers.stochastic import StochasticGradientDescent
 
 __all__ = ["SOLVERS", "GradientDescent", "StochasticGradientDescent", "solver_from"]
 
-SOLVERS: dict[str, type[Solver]] = {
-    "normal": NormalEquation,
-    "gd": GradientDescent,
-    "sgd": StochasticGradientDescent,
-}
+SOLVERS: dict[str, type[Solver]] = {"normal": NormalEquation, "gd": GradientDescent, "sgd": StochasticGradientDescent}
 
 
 def solver_from(choice: object) -> Solver:

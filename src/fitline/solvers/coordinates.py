@@ -11,7 +11,7 @@ import scipy.sparse
 
 from fitline.core.basis import Basis
 from fitline.core.caching import cached_property
-from fitline.core.passes import Evaluator
+from fitline.core.evaluation import Evaluator
 from fitline.core.polynomial import Polynomial
 from fitline.core.rows import Rows
 from fitline.core.sparse import sparse_terms, stays_sparse
@@ -70,9 +70,7 @@ def whitened(system: System, start: Polynomial | None) -> tuple[Coordinates, Arr
     return Coordinates(digest.basis, mix, penalty), phi
 
 
-def term_by_term(
-    problem: Problem, rows: Rows, standardise: bool
-) -> tuple[Coordinates, Array, dict[str, Array]]:
+def term_by_term(problem: Problem, rows: Rows, standardise: bool) -> tuple[Coordinates, Array, dict[str, Array]]:
     """The objective's own units, each standardised if asked. Also the starting φ, and the terms' moments."""
     objective, terms = problem.objective, problem.terms
     basis, factors = objective.units(terms, problem.ranges)
@@ -85,9 +83,7 @@ def term_by_term(
     # The textbook's step also moves the coefficient of a column that a young stream has not yet seen vary.
     textbook = problem.streaming and not (standardise or objective.normalize)
     kept = np.arange(terms.size) if textbook else objective.kept(terms, problem.ranges)
-    mix = scipy.sparse.csc_array(
-        objective.embedding(basis, factors, kept, moments["mean"] if centred else None)
-    )
+    mix = scipy.sparse.csc_array(objective.embedding(basis, factors, kept, moments["mean"] if centred else None))
     penalty = np.full(mix.shape[1], objective.alpha / problem.weight)
     penalty[: int(objective.fit_intercept)] = 0
     if standardise:

@@ -37,9 +37,7 @@ def variance_cost(system: System) -> float:
     return float(digest.total_squares.sum() / digest.weight or (digest.target_mean**2).sum()) / 2
 
 
-def shortfall(
-    cost: float, optimum: float, variance: float, limit: float, remedy: str, estimated: bool = False
-) -> str:
+def shortfall(cost: float, optimum: float, variance: float, limit: float, remedy: str, estimated: bool = False) -> str:
     """A warning if descent ended more than `limit` above the optimum, or else nothing."""
     exact = optimum <= 1e-12 * variance
     scale = variance if exact else optimum

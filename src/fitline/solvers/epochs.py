@@ -43,9 +43,7 @@ def _part_size(source: Source) -> int:
     return len(source) if isinstance(source, Rows) else max(1, _IN_MEMORY // source.n_columns)
 
 
-def shuffled_blocks(
-    source: Source, coordinates: Coordinates, batch: int, rng: np.random.Generator
-) -> Iterator[Block]:
+def shuffled_blocks(source: Source, coordinates: Coordinates, batch: int, rng: np.random.Generator) -> Iterator[Block]:
     """Every row once, in blocks that each draw on the whole table."""
     seed = int(rng.integers(2**31))
     for part in range(-(-len(source) // _part_size(source))):
@@ -58,21 +56,12 @@ def shuffled_blocks(
             chunk = rows.take(index[index < n]).chunk(slice(None)).without_zero_weights()
             if len(chunk):
                 yield Block(
-                    coordinates.features(chunk),
-                    chunk.targets,
-                    np.asarray(chunk.selected_weights(), np.float64),
+                    coordinates.features(chunk), chunk.targets, np.asarray(chunk.selected_weights(), np.float64)
                 )
 
 
 def descend(
-    block: Block,
-    order: Array,
-    phi: Array,
-    penalty: Array,
-    unit: float,
-    batch: int,
-    schedule: Schedule,
-    seen: int,
+    block: Block, order: Array, phi: Array, penalty: Array, unit: float, batch: int, schedule: Schedule, seen: int
 ) -> None:
     """Step through a block's rows in the given order, changing φ in place. `unit` is the mean weight."""
     x, (n, width) = block.features, block.features.shape
@@ -85,7 +74,14 @@ def descend(
         )
     for target in range(phi.shape[1]):
         column, y = phi[:, target].copy(), np.array(block.targets[:, target], np.float64)
-        arguments = column, penalty, period if penalty.any() else 0, np.empty(min(batch, n)), *schedule, seen
+        arguments: tuple[Any, ...] = (
+            column,
+            penalty,
+            period if penalty.any() else 0,
+            np.empty(min(batch, n)),
+            *schedule,
+            seen,
+        )
         _steps(*matrix, y, block.weights / unit, order, *arguments)
         phi[:, target] = column
 
@@ -126,9 +122,7 @@ def _steps(
         owed, waiting = owed + share * size, waiting + 1
         if period and (waiting == period or first + size == len(order)):
             for j in range(len(phi)):
-                phi[j] *= (
-                    1.0 - owed * penalty[j] if period == 1 and not damped else 1.0 / (1.0 + owed * penalty[j])
-                )
+                phi[j] *= 1.0 - owed * penalty[j] if period == 1 and not damped else 1.0 / (1.0 + owed * penalty[j])
             owed, waiting = 0.0, 0
         for i in range(size):
             row = order[first + i]

@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from fitline.core.passes import Evaluator
+from fitline.core.evaluation import Evaluator
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.solvers.coordinates import Coordinates

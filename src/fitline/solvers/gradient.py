@@ -76,9 +76,7 @@ class GradientDescent(Solver):
         theta = np.zeros((problem.terms.size, len(system.target.center)))
         try:
             initial = np.asarray(self.initial, dtype=np.float64)
-            theta[first:] = np.asarray_chkfinite(
-                initial.reshape(len(theta) - first, -1) if initial.ndim else initial
-            )
+            theta[first:] = np.asarray_chkfinite(initial.reshape(len(theta) - first, -1) if initial.ndim else initial)
         except (TypeError, ValueError):
             raise InputError(
                 f"initial must hold {len(theta) - first} finite numbers: "
@@ -94,17 +92,13 @@ class GradientDescent(Solver):
         means = rows[0, :size] @ to_digest if objective.normalize else None
         embedding = objective.embedding(units, factors, system.kept, means)
         lift = dense(to_digest @ embedding)
-        ridge = (
-            np.eye(lift.shape[1])[int(objective.fit_intercept) :] * (objective.alpha / digest.weight) ** 0.5
-        )
+        ridge = np.eye(lift.shape[1])[int(objective.fit_intercept) :] * (objective.alpha / digest.weight) ** 0.5
         x = np.vstack([rows[:, :size] @ lift, ridge[: len(ridge) if objective.alpha else 0]])
         y = np.zeros((len(x), len(digest.target.center)))
         y[: len(rows)] = rows[:, size:] * digest.target.scale + rows[:, :1] * digest.target.center
         theta = np.zeros((lift.shape[1], y.shape[1]))
         if start:
-            theta = objective.free_coefficients(
-                embedding, system.kept, start.basis.convert(start.theta, units)
-            )
+            theta = objective.free_coefficients(embedding, system.kept, start.basis.convert(start.theta, units))
         curvature = float(np.linalg.norm(x, 2)) ** 2 if x.size else 0.0
         unstable, history = rate * curvature > 2, []
         fall = np.inf
@@ -121,9 +115,7 @@ class GradientDescent(Solver):
             theta, change = theta - rate * gradient, x @ gradient
             fall = rate * float(np.vdot(gradient, gradient) - rate / 2 * np.vdot(change, change))
 
-    def _conjugate_steps(
-        self, system: System, start: Polynomial | None, optimum: float, variance: float
-    ) -> Steps:
+    def _conjugate_steps(self, system: System, start: Polynomial | None, optimum: float, variance: float) -> Steps:
         """Conjugate gradients on centred, scaled terms: the exact best step, with the best momentum."""
         (matrix, rhs), scale = system.equations, system.target.scale
         phi, norms = np.zeros_like(rhs), np.einsum("ij,ij->j", matrix, matrix)[:, None]

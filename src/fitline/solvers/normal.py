@@ -8,9 +8,8 @@ from functools import partial
 import numpy as np
 
 from fitline.core.basis import Basis
-from fitline.core.double_double import add, add_pairs
+from fitline.core.double_double import add, add_pairs, exact_gradient
 from fitline.core.factor import RESIDUAL_LIMIT
-from fitline.core.passes import exact_gradient
 from fitline.core.polynomial import Polynomial
 from fitline.core.rows import Source
 from fitline.core.types import EPS, Array
@@ -57,15 +56,11 @@ def _short_of_digits(system: System, inflation: float) -> bool:
     return bool(((noise * sensitivity < sizes) & (sizes < 1e12 * rounding * sensitivity)).any())
 
 
-def _refine(
-    system: System, source: Source, theta: Array, inflation: float
-) -> tuple[Array, Array, Array | None]:
+def _refine(system: System, source: Source, theta: Array, inflation: float) -> tuple[Array, Array, Array | None]:
     """θ as high and low parts, and if there is no penalty, each target's sum of squared errors."""
     low, last_fall = np.zeros(theta.shape), np.inf
     scale = system.digest.weight * (1 + (theta**2).sum())
-    aim = (
-        1e-26 if system.digest.rows * theta.size <= _ALWAYS_REFINED else 1e-19
-    )  # with digits to spare for raw powers
+    aim = 1e-26 if system.digest.rows * theta.size <= _ALWAYS_REFINED else 1e-19  # with digits to spare for raw powers
     contraction = min(EPS * inflation * len(theta), 1e-3)
     for _ in range(_MOST_STEPS):
         work = partial(exact_gradient, basis=system.digest.basis, target=system.target, high=theta, low=low)

@@ -10,6 +10,7 @@ from scipy.linalg import lapack, qr_multiply
 
 from fitline.core.digest import Digest
 from fitline.core.factor import inverse_squares, solve_triangle
+from fitline.core.matrices import column_squares
 from fitline.core.types import EPS, Array
 
 
@@ -35,14 +36,14 @@ def rounding_noise(digest: Digest) -> Array:
     """
     table, basis = digest.terms.table, digest.basis
     terms = digest.factor[:, : digest.terms.size]
-    norms = np.sqrt(np.vecdot(terms, terms, axis=0))
+    norms = np.sqrt(column_squares(terms))
     spread = norms[1 : table.ends[1]] / norms[0]
     in_input = 2 * digest.ranges.precision * (abs(basis.center) / basis.scale + spread)
     noise = EPS * (8 + digest.rows**0.5) * norms
     for start, stop in pairwise(table.ends):
         column, parent = table.column[start:stop], table.parent[start:stop]
         noise[start:stop] += in_input[column] * norms[parent] + spread[column] * noise[parent]
-    return np.maximum(noise, 1e-290)
+    return np.asarray(np.maximum(noise, 1e-290))
 
 
 def independent_part(a: Array, b: Array, noise: Array) -> Independent:
@@ -73,7 +74,7 @@ def _resolved_inverse(scaled: Array) -> Array:
     if not size:
         return np.zeros((0, 0))
     inverse = lapack.dtrtri(scaled[:size, :size])[0]
-    size = _leading(np.vecdot(inverse, inverse, axis=0) < 1)
+    size = _leading(column_squares(inverse) < 1)
     return np.asarray(inverse[:size, :size])
 
 

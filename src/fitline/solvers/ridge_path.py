@@ -36,17 +36,12 @@ def _shifted_solves(gram: Array, rhs: Array, shifts: Array) -> Array:
     """`inv(gram + shift * I) @ rhs` for each shift, side by side."""
     if len(gram) <= _TINY:
         return np.hstack(list(np.linalg.solve(gram + shifts[:, None, None] * np.eye(len(gram)), rhs)))
-    packed, diagonal, beside, scalars, _ = lapack.dsytrd(
-        gram.T, lower=True, lwork=64 * len(gram), overwrite_a=True
-    )
+    packed, diagonal, beside, scalars, _ = lapack.dsytrd(gram.T, lower=True, lwork=64 * len(gram), overwrite_a=True)
     reflectors = np.asfortranarray(packed[1:, :-1])
 
     def rotate(vectors: Array, how: str) -> Array:
         return np.vstack(
-            [
-                vectors[:1],
-                lapack.dormqr("L", how, reflectors, scalars, vectors[1:], 64 * vectors.shape[1] + 4160)[0],
-            ]
+            [vectors[:1], lapack.dormqr("L", how, reflectors, scalars, vectors[1:], 64 * vectors.shape[1] + 4160)[0]]
         )
 
     rotated = rotate(rhs, "T")

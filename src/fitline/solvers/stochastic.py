@@ -54,17 +54,13 @@ class StochasticGradientDescent(Solver):
 
     @np.errstate(over="ignore", invalid="ignore")  # divergence is reported as such
     def solve(self, problem: Problem) -> Solution:
-        system, rate, batch = (
-            problem.system,
-            fixed_rate(self.learning_rate),
-            min(self.batch_size, problem.rows),
-        )
+        system, rate, batch = (problem.system, fixed_rate(self.learning_rate), min(self.batch_size, problem.rows))
         seen = int(problem.previous.stream.get("seen", 0)) if problem.previous else 0
         rng = np.random.default_rng(None if self.random_state is None else [self.random_state, seen])
         gauge: DigestGauge | RowGauge
         if system and not rate:
             coordinates, phi = whitened(system, problem.previous.polynomial if problem.previous else None)
-            head_start, moments = len(phi) + 2 * batch, {}
+            head_start, moments = len(phi) + 2 * batch, dict[str, Array]()
             schedule = Schedule(2 * batch / head_start, 1 / head_start, damped=True)
             gauge = DigestGauge(system, coordinates)
         else:
@@ -83,20 +79,14 @@ class StochasticGradientDescent(Solver):
                 order = rng.permutation(len(block.targets))
                 descend(block, order, phi, coordinates.penalty, unit, batch, schedule, seen)
                 seen += len(order)
-                if (
-                    may_stop
-                    and not (held or rate or gauge.estimated)
-                    and gauge.arrived(gauge.cost(phi), self.tol)
-                ):
+                if may_stop and not (held or rate or gauge.estimated) and gauge.arrived(gauge.cost(phi), self.tol):
                     break
             history.append(cost := gauge.cost(phi))
             if path[0].size <= MOST_TRACED:
                 path.append(coordinates.mix @ phi)
             if rate and not cost <= 1e3 * max(history[0], gauge.variance):
                 raise diverged(rate, _safe_rate(coordinates, sample, unit), history)
-            if may_stop and (
-                gauge.arrived(cost, self.tol) or (not schedule.decay and self._stalled(history))
-            ):
+            if may_stop and (gauge.arrived(cost, self.tol) or (not schedule.decay and self._stalled(history))):
                 break
             if not rate and not schedule.decay:
                 schedule = _slowed(schedule, history, len(phi))
@@ -109,14 +99,10 @@ class StochasticGradientDescent(Solver):
 
         warning = ""
         if not problem.streaming and not gauge.arrived(cost, 0.01):
-            remedy = "Raise max_epochs" + (
-                ", or leave out the learning rate." if rate else " or add a ridge penalty."
-            )
+            remedy = "Raise max_epochs" + (", or leave out the learning rate." if rate else " or add a ridge penalty.")
             warning = shortfall(cost, gauge.optimum(phi), gauge.variance, 0.01, remedy, gauge.estimated)
         return Solution(
-            Polynomial(
-                coordinates.basis, coordinates.mix @ phi, through_origin=not problem.objective.fit_intercept
-            ),
+            Polynomial(coordinates.basis, coordinates.mix @ phi, through_origin=not problem.objective.fit_intercept),
             np.array(history),
             len(history) - 1,
             user_path(coordinates.basis, path) if len(path) > 1 else None,
@@ -125,9 +111,7 @@ class StochasticGradientDescent(Solver):
         )
 
     def _stalled(self, history: list[float]) -> bool:
-        return len(history) > _PATIENCE and min(history[-_PATIENCE:]) > (1 - self.tol) * min(
-            history[:-_PATIENCE]
-        )
+        return len(history) > _PATIENCE and min(history[-_PATIENCE:]) > (1 - self.tol) * min(history[:-_PATIENCE])
 
 
 def _slowed(schedule: Schedule, history: list[float], size: int) -> Schedule:
@@ -140,7 +124,5 @@ def _slowed(schedule: Schedule, history: list[float], size: int) -> Schedule:
 
 def _safe_rate(coordinates: Coordinates, rows: Rows, unit: float) -> float:
     """The rate at which no step overshoots its own row."""
-    longest: Array = np.max(
-        [(weights * (x**2).sum(axis=1)).max() for x, _, weights in coordinates.blocks(rows)]
-    )
+    longest: Array = np.max([(weights * (x**2).sum(axis=1)).max() for x, _, weights in coordinates.blocks(rows)])
     return float(1 / (longest / unit + coordinates.penalty.max()))

@@ -18,7 +18,7 @@ from fitline.core.basis import Basis
 from fitline.core.caching import cached_property
 from fitline.core.digest import Digest
 from fitline.core.factor import inverse_squares, solve_triangle, stack, triangle
-from fitline.core.matrices import dense
+from fitline.core.matrices import column_squares, dense
 from fitline.core.types import Array
 from fitline.solvers.objective import Objective
 from fitline.solvers.rank import Independent, independent_part, rounding_noise
@@ -35,9 +35,7 @@ class System:
             self._level = y[0] / factor[0, 0]
         else:
             equation = digest.basis.terms_at(np.zeros(digest.terms.n_columns))
-            self._pivot = int(
-                kept[np.argmax(abs(equation[kept]) / (np.linalg.norm(factor[:, kept], axis=0) + 1e-100))]
-            )
+            self._pivot = int(kept[np.argmax(abs(equation[kept]) / (np.linalg.norm(factor[:, kept], axis=0) + 1e-100))])
             self.free, self._level = kept[kept != self._pivot], np.zeros(y.shape[1])
             y = y + factor[:, :1] * (self.target.center / self.target.scale)
             self.target = replace(self.target, center=np.zeros(y.shape[1]))
@@ -71,11 +69,7 @@ class System:
     def _unknowns(self) -> Independent:
         """A penalty far above the rounding noise settles every tie, and spares the search for repeats."""
         free, alpha = len(self.free), self.objective.alpha
-        if (
-            alpha
-            and 2 * len(self.reduced) > free
-            and (self._noise**2 @ self.from_units**2).sum() < 1e-16 * alpha
-        ):
+        if alpha and 2 * len(self.reduced) > free and (self._noise**2 @ self.from_units**2).sum() < 1e-16 * alpha:
             square = np.zeros((free, self.reduced.shape[1]))
             square[: len(self.reduced)] = self.reduced[:free]
             return Independent.all_of(square[:, :free], square[:, free:])
@@ -85,9 +79,7 @@ class System:
     def from_units(self) -> Any:
         """From θ in the objective's units to the free coefficients here."""
         units, factors = self.objective.units(self.digest.terms, self.digest.ranges)
-        embedding = self.objective.embedding(units, factors, self.kept)[
-            :, int(self.objective.fit_intercept) :
-        ]
+        embedding = self.objective.embedding(units, factors, self.kept)[:, int(self.objective.fit_intercept) :]
         return units.change_to(self.digest.basis)[self.free] @ embedding
 
     @cached_property
@@ -123,9 +115,7 @@ class System:
         if not penalty.size:
             return part.triangle, part.rhs
         below = np.hstack([penalty, np.zeros((len(penalty), part.rhs.shape[1]))])
-        both = stack(
-            np.hstack([part.triangle, part.rhs]), triangle(below) if np.tril(below, -1).any() else below
-        )
+        both = stack(np.hstack([part.triangle, part.rhs]), triangle(below) if np.tril(below, -1).any() else below)
         size = len(part.chosen)
         return both[:size, :size], both[:size, size:]
 
@@ -137,7 +127,7 @@ class System:
     def inflation(self) -> float:
         """The most that other terms inflate a coefficient's variance, and with it the effect of rounding."""
         matrix = self.equations[0]
-        return float((inverse_squares(matrix) * np.vecdot(matrix, matrix, axis=0)).max(initial=1))
+        return float((inverse_squares(matrix) * column_squares(matrix)).max(initial=1))
 
     @cached_property
     def root(self) -> Array:
@@ -176,9 +166,7 @@ class System:
 
     def thetas_from_units(self, coefficients: Array) -> Array:
         """From several fits' coefficients in the objective's units, to terms × fits × targets in the user's."""
-        thetas = self._complete(self.from_units @ coefficients).reshape(
-            self.digest.terms.size, -1, len(self._level)
-        )
+        thetas = self._complete(self.from_units @ coefficients).reshape(self.digest.terms.size, -1, len(self._level))
         thetas[self._pivot] += self._level
         return np.asarray(np.add(*self.in_user_units(thetas)))
 

@@ -19,14 +19,10 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write.")
     if not path.resolve().parent.is_dir():
-        raise InputError(
-            f"Cannot write {path}: there is no folder {path.parent}. Create it, or choose another."
-        )
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it, or choose another.")
     for other in map(Path, inputs):
         if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
-            raise InputError(
-                f"Writing {path} would destroy a file that this command uses. Choose another name."
-            )
+            raise InputError(f"Writing {path} would destroy a file that this command uses. Choose another name.")
 
 
 @contextmanager

@@ -19,9 +19,7 @@ Document = dict[str, Any]
 def plain(value: Any) -> Any:
     """Only what strict JSON has. A number that is not finite becomes None."""
     if isinstance(value, np.ndarray):
-        return (
-            value.tolist() if value.dtype.kind != "f" or np.isfinite(value).all() else plain(value.tolist())
-        )
+        return value.tolist() if value.dtype.kind != "f" or np.isfinite(value).all() else plain(value.tolist())
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple, range)):
@@ -44,9 +42,7 @@ def reading_document(path: PathLike) -> Iterator[Document]:
     try:
         with Path(path).open("rb") as file:
             start = file.read(64)
-            if (
-                not start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
-            ):  # spare a huge table its reading
+            if not start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):  # spare a huge table its reading
                 raise InputError(foreign if start else f"{path} is empty. Save the model again.")
             data = start + file.read()
     except OSError as error:
@@ -54,9 +50,7 @@ def reading_document(path: PathLike) -> Iterator[Document]:
     try:
         document = json.loads(data)
     except (ValueError, RecursionError):
-        cut = (
-            f"{path} is truncated or damaged: it is not complete JSON. Restore it from a copy, or fit again."
-        )
+        cut = f"{path} is truncated or damaged: it is not complete JSON. Restore it from a copy, or fit again."
         raise InputError(cut if FORMAT.encode() in data[:200] else foreign) from None
     if document.get("format") != FORMAT:
         raise InputError(foreign)

@@ -86,9 +86,7 @@ def load_model(saved: Document) -> Model:
         switch("normalize", goal["normalize"]),
         amount("alpha", goal["alpha"]),
     )
-    recipe = Recipe(
-        terms, objective, load_solver(saved["solver"]), switch("straight_beyond", saved["straight_beyond"])
-    )
+    recipe = Recipe(terms, objective, load_solver(saved["solver"]), switch("straight_beyond", saved["straight_beyond"]))
 
     low, high, varied, precision = (
         numbers(saved["ranges"], name, k) for name in ("low", "high", "varied", "precision")
@@ -135,9 +133,7 @@ def load_model(saved: Document) -> Model:
 def numbers(saved: Document, name: str, *shape: int) -> Array:
     """A field as finite numbers of this shape, in which -1 stands for any length."""
     array = np.array(saved[name], np.float64)
-    if array.ndim != len(shape) or any(
-        want not in (-1, have) for want, have in zip(shape, array.shape, strict=True)
-    ):
+    if array.ndim != len(shape) or any(want not in (-1, have) for want, have in zip(shape, array.shape, strict=True)):
         raise ValueError(f"{name!r} has the wrong shape")
     if not array.size or not np.isfinite(array).all():
         raise ValueError(f"{name!r} lacks a number")
@@ -173,9 +169,7 @@ def _load_basis(saved: Document, terms: Terms) -> Basis:
         raise ValueError("a scale is not positive")
     if "a" not in saved:
         return Basis.powers(terms, center, scale)
-    return Basis(
-        terms, center, scale, *(numbers(saved, name, terms.n_columns, terms.degree + 1) for name in "ab")
-    )
+    return Basis(terms, center, scale, *(numbers(saved, name, terms.n_columns, terms.degree + 1) for name in "ab"))
 
 
 def _upper(rows: int, columns: int) -> Array:
@@ -183,10 +177,7 @@ def _upper(rows: int, columns: int) -> Array:
 
 
 def _dump_triangle(matrix: Array) -> Document:
-    return {
-        "rows": len(matrix),
-        "float64": b64encode(matrix[_upper(*matrix.shape)].astype("<f8").tobytes()).decode(),
-    }
+    return {"rows": len(matrix), "float64": b64encode(matrix[_upper(*matrix.shape)].astype("<f8").tobytes()).decode()}
 
 
 def _load_triangle(saved: Document, columns: int) -> Array:

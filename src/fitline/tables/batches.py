@@ -39,9 +39,7 @@ class Batches:
         self.parts, self._columns = table.parts(), list(dict.fromkeys(columns))
         self._progress, self._on_cluster = progress, on_cluster
         self._spool: IO[bytes] | None = None
-        self._saved: dict[
-            int, list[pl.DataFrame | tuple[int, int]]
-        ] = {}  # each batch, or its place in the spool
+        self._saved: dict[int, list[pl.DataFrame | tuple[int, int]]] = {}  # each batch, or its place in the spool
         self._bytes = 0
 
     def close(self) -> None:
@@ -69,8 +67,7 @@ class Batches:
                 kept.append(self._keep(pl.DataFrame(frame.get_columns()[:-1])))
             yield frame
             self._progress(
-                stage,
-                (index + (count / len(saved) if saved else part.fraction_read() or 0)) / len(self.parts),
+                stage, (index + (count / len(saved) if saved else part.fraction_read() or 0)) / len(self.parts)
             )
         self._saved[index] = saved or kept
 
@@ -121,9 +118,9 @@ class PreparedRows:
 
     def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
         offsets = np.cumsum([0, *self.counts]).tolist()
-        return self.batches.reduce(
-            "Fitting", partial(_reduce_file, self.preparation, offsets, work, join), partial(_join_any, join)
-        )[0]
+        on_file = partial(_reduce_file, self.preparation, offsets, work, join)
+        results: list[T] = self.batches.reduce("Fitting", on_file, partial(_join_any, join))
+        return results[0]
 
 
 def _reduce_file(

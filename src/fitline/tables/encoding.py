@@ -28,11 +28,7 @@ class Column(NamedTuple):
 def numbers_of(frame: pl.DataFrame, name: str) -> Array:
     """A column of numbers, or of dates as days since 1970, with NaN for a gap."""
     cells = cells_of(frame, name)
-    return (
-        cells.to_numpy()
-        if cells.dtype == pl.Float64
-        else cells.cast(pl.Int64).to_numpy() / MICROSECONDS_A_DAY
-    )
+    return cells.to_numpy() if cells.dtype == pl.Float64 else cells.cast(pl.Int64).to_numpy() / MICROSECONDS_A_DAY
 
 
 def labels_of(frame: pl.DataFrame, name: str, part: str) -> pl.Series:
@@ -97,10 +93,7 @@ class Category:
 
     @property
     def names(self) -> list[str]:
-        return [
-            f"{self.column}{' ' * bool(self.part)}{self.part}={level}"
-            for level in self.levels[self.skipped :]
-        ]
+        return [f"{self.column}{' ' * bool(self.part)}{self.part}={level}" for level in self.levels[self.skipped :]]
 
     @property
     def roles(self) -> str:
@@ -108,15 +101,11 @@ class Category:
 
     def encode(self, frame: pl.DataFrame) -> Encoded:
         keys, known = level_keys(labels_of(frame, self.column, self.part)), level_keys(pl.Series(self.levels))
-        codes = keys.replace_strict(
-            known, list(range(len(known))), default=-1, return_dtype=pl.Int32
-        ).to_numpy()
+        codes = keys.replace_strict(known, list(range(len(known))), default=-1, return_dtype=pl.Int32).to_numpy()
         unseen, levels = codes < 0, range(self.skipped, len(self.levels))
         if OTHER in self.levels:
             codes = np.where(unseen, self.levels.index(OTHER), codes)
-            return Encoded(
-                [codes == level for level in levels], {f"rare or unseen category: {self.column}": unseen}
-            )
+            return Encoded([codes == level for level in levels], {f"rare or unseen category: {self.column}": unseen})
         if not unseen.any():
             return Encoded([codes == level for level in levels], {})
         gaps = cells_of(frame, self.column).is_null().to_numpy()

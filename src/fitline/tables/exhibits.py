@@ -50,9 +50,7 @@ def exhibits(fit: TableModel, evidence: Evidence) -> Exhibits:
         (_effect(fit, column, evidence.sample, background) for column in preparation.columns),
         key=lambda e: -e.importance,
     )
-    important = [effect for effect in effects if effect.importance >= 0.02 * effects[0].importance][
-        :_MOST_EFFECTS
-    ]
+    important = [effect for effect in effects if effect.importance >= 0.02 * effects[0].importance][:_MOST_EFFECTS]
     actual, predicted = (preparation.in_target_units(values[:, 0]) for values in evidence.held_out[:2])
     return Exhibits(curves, actual, predicted, important)
 
@@ -72,23 +70,16 @@ def _effect(fit: TableModel, column: Column, sample: pl.DataFrame, background: p
             low, high = np.quantile(known, [0.01, 0.99])
             weeks = kind == "date" and high - low > 180
             values = (
-                np.arange(low, high, 7 * np.ceil((high - low) / 7 / 120))
-                if weeks
-                else np.linspace(low, high, _STEPS)
+                np.arange(low, high, 7 * np.ceil((high - low) / 7 / 120)) if weeks else np.linspace(low, high, _STEPS)
             )
             shares = np.bincount(np.searchsorted(values[1:], known), minlength=len(values)).astype(float)
         cells = (
-            pl.Series(values)
-            if kind == "number"
-            else pl.Series((values * MICROSECONDS_A_DAY).astype("datetime64[us]"))
+            pl.Series(values) if kind == "number" else pl.Series((values * MICROSECONDS_A_DAY).astype("datetime64[us]"))
         )
     own = replace(preparation, encodings=[e for e in preparation.encodings if e.column == name])
     changed, n = iter(own.features(pl.DataFrame({name: cells}))[0]), background.height
     pairs = zip(preparation.owners, preparation.features(background)[0], strict=True)
-    x = [
-        np.repeat(next(changed), n) if owner == name else np.tile(values, len(cells))
-        for owner, values in pairs
-    ]
+    x = [np.repeat(next(changed), n) if owner == name else np.tile(values, len(cells)) for owner, values in pairs]
     means = preparation.in_target_units(fit.model.curve(Rows(x))).reshape(len(cells), n).mean(axis=1)
     spread = np.sqrt(np.average((means - np.average(means, weights=shares)) ** 2, weights=shares))
     return Effect(name, kind, cells.to_list(), means, float(spread))

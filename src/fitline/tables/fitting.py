@@ -57,11 +57,7 @@ def fit_table(
         folds, label = validation(sample, cast.fold, options)
         whole = sample.height == found.rows
         search = Search(
-            _recipe(preparation, options),
-            rows,
-            folds,
-            None if whole else _ranges(preparation, found),
-            progress,
+            _recipe(preparation, options), rows, folds, None if whole else _ranges(preparation, found), progress
         )
         own = _choose(search, options, sample.height / found.rows)
         recipe = search.recipe_for(own if options.ridge is None else replace(own, alpha=options.ridge))
@@ -80,11 +76,13 @@ def fit_table(
     notes += scrutinise(model, preparation, found, cast.names, batches)
     if not whole:
         notes.append(
-            f"Cross-validation, medians and MAE use a uniform sample of {sample.height:,} rows. The final fit uses all {found.rows:,}."
+            f"Cross-validation, medians and MAE use a uniform sample of {sample.height:,} rows. "
+            f"The final fit uses all {found.rows:,}."
         )
     if not cast.fold and (dated := [name for name, kind in cast.candidates if kind == "date"]):
         notes.append(
-            f"If the rows follow each other in time, shuffled folds flatter the model. --time {dated[0]!r} scores it on later rows."
+            "If the rows follow each other in time, shuffled folds flatter the model. "
+            f"--time {dated[0]!r} scores it on later rows."
         )
     scored = {trial.degree: trial for trial in (*search.best_by_degree(), own)}
     findings = Findings(
@@ -126,8 +124,8 @@ def _recipe(preparation: Preparation, options: FitOptions) -> Recipe:
     most = int((MAX_BYTES / 8) ** 0.5) - 2 if solver.wants_digest(terms) else MOST_DIGESTED
     if terms.size - 1 > most:
         raise InputError(
-            f"{len(roles):,} prepared columns at degree {terms.degree} make {terms.size - 1:,} terms, and the limit with "
-            f"--solver {options.solver} is {most:,}. Lower --degree, or choose fewer columns with --features or --drop."
+            f"{len(roles):,} prepared columns at degree {terms.degree} make {terms.size - 1:,} terms, and the limit "
+            f"with --solver {options.solver} is {most:,}. Lower --degree, or choose fewer columns with --features or --drop."
         )
     return Recipe(terms, Objective(options.intercept), solver, straight_beyond=options.degree is None)
 
@@ -138,15 +136,11 @@ def _choose(search: Search, options: FitOptions, sampled: float) -> Trial:
     if options.degree is None:
         search.explore(None, alphas, MOST_DIGESTED if options.solver == "sgd" else MAX_TERMS)
         return search.choose()
-    sizes = {
-        degree: terms.at_degree(degree).size
-        for degree in range(max(HIGHEST_DEGREE, terms.degree + 1) + 1)[1:]
-    }
+    sizes = {degree: terms.at_degree(degree).size for degree in range(max(HIGHEST_DEGREE, terms.degree + 1) + 1)[1:]}
     rivals = [
         d
         for d, size in sizes.items()
-        if size <= (_NEXT_DEGREE_TERMS if d <= terms.degree + 1 else _RIVAL_TERMS)
-        and size != sizes.get(d - 1)
+        if size <= (_NEXT_DEGREE_TERMS if d <= terms.degree + 1 else _RIVAL_TERMS) and size != sizes.get(d - 1)
     ]
     search.prepare(max([terms.degree, *(d for d in rivals if sizes[d] <= SMALL_TERMS)]))
     own = search.attempt(terms.degree, alphas or [0.0])[0]
@@ -159,11 +153,7 @@ def _ranges(preparation: Preparation, found: Profile) -> Ranges:
     """Those of all the rows, so that a penalty chosen on the sample means the same in the final fit."""
     ends = []
     for encoding in preparation.encodings:
-        own = (
-            [np.subtract(found.ranges[encoding.column], encoding.origin)]
-            if isinstance(encoding, Number)
-            else []
-        )
+        own = [np.subtract(found.ranges[encoding.column], encoding.origin)] if isinstance(encoding, Number) else []
         ends += own + [np.array([0.0, 1.0])] * (len(encoding.roles) - len(own))
     low, high = np.transpose(ends)
     return Ranges(low, high, np.zeros(len(low), bool), np.full(len(low), EPS))
@@ -172,9 +162,7 @@ def _ranges(preparation: Preparation, found: Profile) -> Ranges:
 def training_scores(model: Model, preparation: Preparation, sample: Rows) -> tuple[float, float, float]:
     """R², RMSE and MAE. The digest gives the first two for all rows, but on the scale of the fit."""
     digest = model.system.digest
-    rmse, mae = _rmse_and_mae(
-        preparation, HeldOut(sample.targets, model.curve(sample), sample.selected_weights())
-    )
+    rmse, mae = _rmse_and_mae(preparation, HeldOut(sample.targets, model.curve(sample), sample.selected_weights()))
     if not preparation.log_target:
         rmse = float(np.sqrt(model.squared_errors[0] / digest.weight))
     return r_squared(model.squared_errors, digest.total_squares, digest.rows), rmse, mae

@@ -27,25 +27,17 @@ def validation(sample: pl.DataFrame, column: str | None, options: FitOptions) ->
         return Validation(Folds.shuffled(n, min(FOLDS, n), options.seed), f"{min(FOLDS, n)} folds")
     flag = "--group" if options.time is None else "--time"
     if sample.get_column(column).has_nulls():
-        raise InputError(
-            f"{flag} needs a value in every row, but {column} has gaps. Fill them, or add --missing drop."
-        )
+        raise InputError(f"{flag} needs a value in every row, but {column} has gaps. Fill them, or add --missing drop.")
     is_text = sample.get_column(column).dtype == pl.String
     values = (
-        level_keys(labels_of(sample, column, "")).rank("dense").to_numpy()
-        if is_text
-        else numbers_of(sample, column)
+        level_keys(labels_of(sample, column, "")).rank("dense").to_numpy() if is_text else numbers_of(sample, column)
     )
     _, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
-        raise InputError(
-            f"{flag} needs at least two different values, but {column} has one. Choose another column."
-        )
+        raise InputError(f"{flag} needs at least two different values, but {column} has one. Choose another column.")
     if options.time is None:
         k, loads, fold = min(FOLDS, len(sizes)), [0] * min(FOLDS, len(sizes)), np.zeros(len(sizes), int)
-        for group in np.lexsort(
-            (np.random.default_rng(options.seed).random(len(sizes)), -sizes)
-        ):  # the largest first
+        for group in np.lexsort((np.random.default_rng(options.seed).random(len(sizes)), -sizes)):  # the largest first
             fold[group] = loads.index(min(loads))
             loads[fold[group]] += sizes[group]
         pieces: list[Selection] = [Listed(np.flatnonzero(fold[codes] == i)) for i in range(k)]

@@ -43,9 +43,7 @@ class TableModel:
     preparation: Preparation
     findings: Findings
     layout: list[str]  # all columns of the training table, for later files that have no header
-    dates: (
-        str | None
-    )  # the order of day and month in the training files, for later files that do not settle it
+    dates: str | None  # the order of day and month in the training files, for later files that do not settle it
 
     @cached_property
     def term_names(self) -> list[str]:
@@ -71,7 +69,5 @@ class TableModel:
         largest = Basis.powers(model.recipe.terms).terms_at(np.maximum(abs(ranges.low), abs(ranges.high)))
         spread = np.sqrt(model.system.digest.total_squares[0] / model.known.weight) or 1
         return int(
-            np.clip(
-                4 + np.log10(1 + largest @ abs(model.solution.polynomial.coefficients[:, 0]) / spread), 6, 17
-            )
+            np.clip(4 + np.log10(1 + largest @ abs(model.solution.polynomial.coefficients[:, 0]) / spread), 6, 17)
         )

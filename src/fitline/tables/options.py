@@ -48,7 +48,5 @@ class FitOptions:
         if self.learning_rate is None:
             return solver
         if "learning_rate" not in solver.get_params():
-            raise InputError(
-                "--learning-rate is for descent. Add --solver gd or --solver sgd; the penalty is --ridge."
-            )
+            raise InputError("--learning-rate is for descent. Add --solver gd or --solver sgd; the penalty is --ridge.")
         return solver.set_params(learning_rate=amount("--learning-rate", self.learning_rate, positive=True))

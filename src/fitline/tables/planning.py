@@ -19,9 +19,10 @@ from fitline.tables.reading import Table
 
 MOST_LEVELS, MOST_INTERACTING = 300, 12
 _ID_NAME = re.compile(
-    r"(?i:^(#|no|nr|num|number|row|index|idx|obs|observation|record|key|serial|s[ ./]?no|s/n|unnamed: \d+|序号|编号)\W*$"
-    r"|(^|[\W_])(id|uuid|key)\W*$|^id[\W_]|^(row|record|serial|sr|sl|case|order|invoice)[\W_]*(no|nr|num|number|index|id)\W*$)"
-    r"|[a-z]I[dD]$"
+    r"""(?xi)
+    ^(\#|no|nr|num|number|row|index|idx|obs|observation|record|serial|s[ ./]?no|s/n|unnamed:\ \d+|序号|编号)\W*$
+    | ^(row|record|serial|sr|sl|case|order|invoice)[\W_]*(no|nr|num|number|index|id)\W*$
+    | (^|[\W_])(id|uuid|key)\W*$ | ^id[\W_] | (?-i:[a-z]I[dD])$"""
 )
 
 
@@ -70,9 +71,7 @@ class Cast:
 
     @property
     def names(self) -> list[str]:
-        return [
-            name for name in (self.target, self.weight, self.fold, *(c.name for c in self.candidates)) if name
-        ]
+        return [name for name in (self.target, self.weight, self.fold, *(c.name for c in self.candidates)) if name]
 
 
 def usable_columns(cast: Cast, found: Profile) -> tuple[list[Column], list[str]]:
@@ -96,13 +95,7 @@ def _why_not(column: Column, cast: Cast, found: Profile) -> str:
             return "too many different texts"
         levels = len(_merge_spellings(counts))
         unique = levels > filled / 2 and (levels > MOST_INTERACTING or levels >= filled > 3)
-        return (
-            "constant"
-            if levels == 1
-            else "nearly all different"
-            if unique and name not in cast.categorical
-            else ""
-        )
+        return "constant" if levels == 1 else "nearly all different" if unique and name not in cast.categorical else ""
     if found.ranges[name][0] == found.ranges[name][1] and not found.gaps[name]:
         return "constant"
     if column.kind == "date" or cast.insisted or len(cast.candidates) == 1:
@@ -112,9 +105,7 @@ def _why_not(column: Column, cast: Cast, found: Profile) -> str:
         values = numbers_of(found.sample, name)
         low, high = found.ranges[name]
         counts_rows = (
-            low in (0, 1)
-            and bool((np.diff(values) > 0).all())
-            and high - low < found.rows + found.dropped.total()
+            low in (0, 1) and bool((np.diff(values) > 0).all()) and high - low < found.rows + found.dropped.total()
         )
         if (values % 1 == 0).all() and (
             counts_rows or ((cast.has_header or not unnamed) and len(np.unique(values)) > 0.9 * len(values))
@@ -123,9 +114,7 @@ def _why_not(column: Column, cast: Cast, found: Profile) -> str:
     return ""
 
 
-def plan(
-    cast: Cast, columns: list[Column], found: Profile, options: FitOptions
-) -> tuple[Preparation, list[str]]:
+def plan(cast: Cast, columns: list[Column], found: Profile, options: FitOptions) -> tuple[Preparation, list[str]]:
     encodings: list[Number | Category] = []
     notes, categories, filled = [], [], []
     for name, kind in columns:
@@ -157,9 +146,7 @@ def plan(
         parts = [replace(part, role=LINEAR) if alone else part for part in parts if len(part.levels) > 1]
         encodings += parts
         listed = "".join(f"{part.part}, " for part in parts)
-        notes.append(
-            f"{name} is used as {listed}{'and ' * bool(parts)}days since {np.datetime64(int(origin), 'D')}."
-        )
+        notes.append(f"{name} is used as {listed}{'and ' * bool(parts)}days since {np.datetime64(int(origin), 'D')}.")
     if categories:
         notes.insert(0, f"Categories: {'; '.join(categories)}.")
     if filled:

@@ -38,11 +38,7 @@ class Admission:
         if self.weight:
             weights = numbers_of(frame, self.weight)
             _refuse(
-                frame,
-                weights < 0,
-                self.weight,
-                where,
-                "a weight cannot be negative. Correct it, or leave out --weight",
+                frame, weights < 0, self.weight, where, "a weight cannot be negative. Correct it, or leave out --weight"
             )
             if zeros := int((weights == 0).sum()):
                 dropped["a weight of 0"] += zeros
@@ -56,9 +52,7 @@ class Admission:
 def _refuse(frame: pl.DataFrame, bad: Array, name: str, where: str, problem: str) -> None:
     if bad.any():
         row = int(bad.argmax())
-        raise InputError(
-            f"Data row {frame[ROW][row]:,}{where} has {frame[name][row]:g} for {name}, but {problem}."
-        )
+        raise InputError(f"Data row {frame[ROW][row]:,}{where} has {frame[name][row]:g} for {name}, but {problem}.")
 
 
 @dataclass(frozen=True)
@@ -105,10 +99,7 @@ class Preparation:
 
     def rows(self, frame: pl.DataFrame, offset: int = 0) -> Rows:
         """Admitted rows, ready to fit."""
-        y, weights = (
-            numbers_of(frame, self.target)[:, None],
-            numbers_of(frame, self.weight) if self.weight else None,
-        )
+        y, weights = (numbers_of(frame, self.target)[:, None], numbers_of(frame, self.weight) if self.weight else None)
         return Rows(self.features(frame)[0], np.log(y) if self.log_target else y, weights, self.names, offset)
 
     def in_target_units(self, values: Array) -> Array:

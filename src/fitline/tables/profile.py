@@ -31,9 +31,7 @@ class Profile:
     dropped: Counter[str] = field(default_factory=Counter)
     gaps: Counter[str] = field(default_factory=Counter)
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
-    levels: dict[tuple[str, str], Counter[str] | None] = field(
-        default_factory=dict
-    )  # None: too many to count
+    levels: dict[tuple[str, str], Counter[str] | None] = field(default_factory=dict)  # None: too many to count
     drawn: list[pl.DataFrame] = field(default_factory=list)
     extremes: list[pl.DataFrame] = field(default_factory=list)  # rows that set a column's low or high
     notes: list[str] = field(default_factory=list)
@@ -58,40 +56,27 @@ class Profile:
         lots = scramble(frame[ROW].to_numpy() + (file << 40), seed)
 
         def tagged(rows: Array) -> pl.DataFrame:
-            return frame[rows].hstack(
-                [pl.Series(FILE, np.full(len(rows), file)), pl.Series(_LOT, lots[rows])]
-            )
+            return frame[rows].hstack([pl.Series(FILE, np.full(len(rows), file)), pl.Series(_LOT, lots[rows])])
 
         self.counts[-1] += frame.height
         self._draw(tagged(np.flatnonzero(lots <= self._cutoff)))
-        records = set()
+        records: set[np.intp] = set()
         for name, kind in columns:
             self.gaps[name] += (gaps := frame.get_column(name).null_count())
             if kind != "text" and gaps < frame.height:
                 values = numbers_of(frame, name)
-                ends = (
-                    (np.nanargmin(values), np.nanargmax(values))
-                    if gaps
-                    else (values.argmin(), values.argmax())
-                )
+                ends = (np.nanargmin(values), np.nanargmax(values)) if gaps else (values.argmin(), values.argmax())
                 if self._widen(name, float(values[ends[0]]), float(values[ends[1]])):
                     records.update(ends)
             for part in {"text": [""], "date": list(CALENDAR)}.get(kind, []):
                 if self.levels.get((name, part), Counter()) is not None:
-                    self._count(
-                        (name, part), Counter(dict(labels_of(frame, name, part).value_counts().iter_rows()))
-                    )
+                    self._count((name, part), Counter(dict(labels_of(frame, name, part).value_counts().iter_rows())))
         if records:
             self.extremes.append(tagged(np.array(sorted(records))))
 
     def merge(self, other: Profile) -> Profile:
-        merged = Profile(
-            self.size, self.counts + other.counts, self.dropped + other.dropped, self.gaps + other.gaps
-        )
-        merged.extremes, merged.notes = (
-            self.extremes + other.extremes,
-            list(dict.fromkeys(self.notes + other.notes)),
-        )
+        merged = Profile(self.size, self.counts + other.counts, self.dropped + other.dropped, self.gaps + other.gaps)
+        merged.extremes, merged.notes = (self.extremes + other.extremes, list(dict.fromkeys(self.notes + other.notes)))
         for each in self, other:
             for frame in each.drawn:
                 merged._draw(frame)
@@ -121,9 +106,7 @@ def profile(batches: Batches, columns: Sequence[Column], admission: Admission, s
     places = [batches.where(i) for i in range(len(batches.parts))]
     found = batches.reduce("Reading", partial(_profile_file, columns, admission, seed, places), Profile.merge)
     if not found.rows:
-        raise InputError(
-            f"No row is left to use: {dropped_rows(found.dropped)}. Check the table and --target."
-        )
+        raise InputError(f"No row is left to use: {dropped_rows(found.dropped)}. Check the table and --target.")
     return found
 
 

@@ -16,17 +16,14 @@ _ENCODINGS: dict[str, type[Number | Category]] = {"number": Number, "category": 
 
 def dump_table_model(fit: TableModel) -> Document:
     preparation, findings = fit.preparation, fit.findings
-    encodings = [
-        {"type": type(encoding).__name__.lower(), **vars(encoding)} for encoding in preparation.encodings
-    ]
+    encodings = [{"type": type(encoding).__name__.lower(), **vars(encoding)} for encoding in preparation.encodings]
     return {
-        "preparation": {
-            **vars(preparation),
-            "encodings": encodings,
-            "layout": fit.layout,
-            "dates": fit.dates,
+        "preparation": {**vars(preparation), "encodings": encodings, "layout": fit.layout, "dates": fit.dates},
+        "findings": {
+            **vars(findings),
+            "verdict": vars(findings.verdict),
+            "by_degree": [row._asdict() for row in findings.by_degree],
         },
-        "findings": {**vars(findings), "verdict": vars(findings.verdict)},
         "model": dump_model(fit.model),
     }
 
@@ -39,31 +36,22 @@ def load_table_model(document: Document) -> TableModel:
     )
     layout, dates = prepared.pop("layout"), prepared.pop("dates")
     prepared["columns"] = [Column(*column) for column in prepared["columns"]]
-    prepared["encodings"] = [
-        _ENCODINGS[fields.pop("type")](**fields) for fields in map(dict, prepared["encodings"])
-    ]
+    prepared["encodings"] = [_ENCODINGS[fields.pop("type")](**fields) for fields in map(dict, prepared["encodings"])]
     preparation = Preparation(**prepared)
     kinds = dict(preparation.columns)
     for encoding in preparation.encodings:
         if isinstance(encoding, Number):
-            sound = kinds[encoding.column] in ("number", "date") and np.isfinite(
-                encoding.fill + encoding.origin
-            )
+            sound = kinds[encoding.column] in ("number", "date") and np.isfinite(encoding.fill + encoding.origin)
         else:
             sound = kinds[encoding.column] == ("date" if encoding.part in CALENDAR else "text") and len(
                 encoding.shares
             ) == len(encoding.levels)
         if not sound:
             raise ValueError(f"the preparation of {encoding.column!r} is incomplete")
-    if (
-        not len(preparation.names) == len(preparation.roles) == model.recipe.terms.n_columns
-        or not model.digest
-    ):
+    if not len(preparation.names) == len(preparation.roles) == model.recipe.terms.n_columns or not model.digest:
         raise ValueError("the preparation does not match the model")
     found["verdict"] = Verdict(**_with_nan(found["verdict"]))
-    found["by_degree"] = [
-        DegreeScore(*(np.nan if value is None else value for value in row)) for row in found["by_degree"]
-    ]
+    found["by_degree"] = [DegreeScore(**_with_nan(row)) for row in found["by_degree"]]
     if found["verdict"].verdict not in HEADLINES:
         raise ValueError("the verdict is unknown")
     return TableModel(model, preparation, Findings(**found), layout, dates)

@@ -19,9 +19,7 @@ def row_name(frame: pl.DataFrame, index: int, batches: Batches) -> str:
     return f"data row {frame[ROW][index]:,}{batches.where(frame[FILE][index])}"
 
 
-def scrutinise(
-    model: Model, preparation: Preparation, found: Profile, names: list[str], batches: Batches
-) -> list[str]:
+def scrutinise(model: Model, preparation: Preparation, found: Profile, names: list[str], batches: Batches) -> list[str]:
     """`names` are all the columns that were read, since rows that differ in an id are no duplicates."""
     line = model.straight
     plain = model if not model.recipe.objective.alpha else line
@@ -61,11 +59,7 @@ def _swaying(model: Model, preparation: Preparation, found: Profile, batches: Ba
         return []
     frame = found.sample if found.sample.height == found.rows else pl.concat([found.sample, *found.extremes])
     distance = np.nan_to_num(row_effects(model, preparation.rows(frame), whole=False).cooks_distance)
-    worst = {
-        row_name(frame, int(i), batches): distance[i]
-        for i in np.argsort(-distance)[:3]
-        if distance[i] > _SWAY
-    }
+    worst = {row_name(frame, int(i), batches): distance[i] for i in np.argsort(-distance)[:3] if distance[i] > _SWAY}
     return [
         f"By itself, {row} sways the fit (Cook's distance {value:.3g}). Check it for a mistake."
         for row, value in worst.items()

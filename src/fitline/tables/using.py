@@ -33,7 +33,8 @@ def opened(fit: TableModel, source: Any, options: ReadOptions, with_target: bool
     """The table, once it is known to have the columns that the model needs."""
     preparation = fit.preparation
     features = [column.name for column in preparation.columns]
-    kinds: dict[str, Kind] = {name: "number" for name in preparation.needed} | dict(preparation.columns)
+    kinds: dict[str, Kind] = dict.fromkeys(preparation.needed, "number")
+    kinds.update(preparation.columns)
     layouts = [
         fit.layout,
         [name for name in fit.layout if name != preparation.target],
@@ -54,16 +55,12 @@ def predictions(
     """The table's columns as written, then the RESULTS."""
     preparation, known = fit.preparation, fit.model.known
     intervals, weight = Intervals(fit.model, level), preparation.weight
-    names = [column.name for column in preparation.columns] + (
-        [weight] if weight and table.has(weight) else []
-    )
+    names = [column.name for column in preparation.columns] + ([weight] if weight and table.has(weight) else [])
     for batch in table.batches(names, originals=True):
         frame = pl.DataFrame({name: batch.get_column(TYPED + name) for name in names})
         columns, doubts = preparation.features(frame)
         weights = numbers_of(frame, weight) if weight and weight in names else np.zeros(frame.height)
-        rows = Rows(
-            columns, weights=np.where(weights > 0, weights, known.weight / known.rows) if weight else None
-        )
+        rows = Rows(columns, weights=np.where(weights > 0, weights, known.weight / known.rows) if weight else None)
         lower, middle, upper = preparation.in_target_units(intervals(rows)[:, 0]).T
         results = [
             *(pl.Series(np.where(np.isfinite(v), v, np.nan)).fill_nan(None) for v in (middle, lower, upper)),
@@ -80,9 +77,7 @@ def _flags(fit: TableModel, rows: Rows, doubts: dict[str, Array]) -> pl.Series:
     for owner, values, low, high in zip(fit.preparation.owners, rows.x, ranges.low, ranges.high, strict=True):
         if (outside := (values < low) | (values > high)).any():
             reasons[f"out of range: {owner}"] = outside | reasons.get(f"out of range: {owner}", False)
-    reasons["unseen combination"] = fit.model.unseen_combination(rows) & ~np.any(
-        list(reasons.values()), axis=0
-    )
+    reasons["unseen combination"] = fit.model.unseen_combination(rows) & ~np.any(list(reasons.values()), axis=0)
     words = [pl.when(pl.Series(flagged)).then(pl.lit(reason)) for reason, flagged in reasons.items()]
     return pl.select(pl.concat_str(words, separator="; ", ignore_nulls=True).replace("", None)).to_series()
 
@@ -91,8 +86,7 @@ def errors(fit: TableModel, table: Table, progress: Progress = quietly) -> tuple
     """The errors in the target's own units, and notes on rows that were dropped or doubtful."""
     preparation = fit.preparation
     preparation = replace(
-        preparation,
-        weight=preparation.weight if preparation.weight and table.has(preparation.weight) else None,
+        preparation, weight=preparation.weight if preparation.weight and table.has(preparation.weight) else None
     )
     untransformed = replace(preparation, log_target=False)
     total: Errors | None = None
@@ -113,15 +107,11 @@ def updated(fit: TableModel, table: Table, progress: Progress = quietly) -> tupl
     preparation, before = fit.preparation, fit.findings
     if preparation.weight and not table.has(preparation.weight):
         raise InputError(
-            f"The model was fitted with the weights in {preparation.weight!r}, which {table.label} lacks. Add that column."
+            f"The model was fitted with the weights in {preparation.weight!r}, which {table.label} lacks. Add them."
         )
     with closing(Batches(table, preparation.needed, progress)) as batches:
-        found = profile(
-            batches, [*preparation.columns, Column(preparation.target, "number")], preparation.admission
-        )
-        model = fit.model.recipe.fit(
-            PreparedRows(batches, preparation, found.counts), fit.model, streaming=True
-        )
+        found = profile(batches, [*preparation.columns, Column(preparation.target, "number")], preparation.admission)
+        model = fit.model.recipe.fit(PreparedRows(batches, preparation, found.counts), fit.model, streaming=True)
     notes = found.notes + ([f"Dropped {dropped_rows(found.dropped)}."] if found.dropped else [])
     if strange := [encoding.column for encoding in preparation.encodings if _is_surprised(encoding, found)]:
         notes.append(
@@ -129,7 +119,9 @@ def updated(fit: TableModel, table: Table, progress: Progress = quietly) -> tupl
             "Fit all the rows again to give them coefficients."
         )
     r2, rmse, _ = training_scores(model, preparation, preparation.rows(found.sample))
-    stale = "Rows were added later. The verdict, the cross-validated scores and the other notes are those of the first fit."
+    stale = (
+        "Rows were added later. The verdict, the cross-validated scores and the other notes are those of the first fit."
+    )
     findings = replace(
         before,
         train_r2=r2,
@@ -145,6 +137,4 @@ def _is_surprised(encoding: Number | Category, found: Profile) -> bool:
     if isinstance(encoding, Number):
         return bool(found.gaps[encoding.column]) and not encoding.indicator
     labels = found.levels[encoding.column, encoding.part]
-    return labels is None or not set(level_keys(pl.Series(list(labels)))) <= set(
-        level_keys(pl.Series(encoding.levels))
-    )
+    return labels is None or not set(level_keys(pl.Series(list(labels)))) <= set(level_keys(pl.Series(encoding.levels)))

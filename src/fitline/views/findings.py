@@ -55,10 +55,7 @@ def degree_grid(fit: TableModel) -> Grid:
 
     return Grid(
         ["degree", *(f"[{row.degree}]" if row.degree == own else str(row.degree) for row in rows)],
-        [
-            ["train R²", *(short(row.train_r2) for row in rows)],
-            ["CV R²", *(short(row.cv_r2) for row in rows)],
-        ],
+        [["train R²", *(short(row.train_r2) for row in rows)], ["CV R²", *(short(row.cv_r2) for row in rows)]],
     )
 
 
@@ -103,10 +100,7 @@ def as_json(fit: TableModel) -> dict[str, Any]:
 
     def coefficients(s: Statistics) -> list[dict[str, Any]]:
         keys = "name", "estimate", "std_error", "t", "p"
-        return [
-            dict(zip(keys, row, strict=True))
-            for row in zip(s.names, s.coef, s.std_error, s.t, s.p, strict=True)
-        ]
+        return [dict(zip(keys, row, strict=True)) for row in zip(s.names, s.coef, s.std_error, s.t, s.p, strict=True)]
 
     result: dict[str, Any] = plain(
         {

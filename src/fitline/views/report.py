@@ -32,15 +32,12 @@ def report_html(fit: TableModel, exhibits: Exhibits) -> str:
         verdict=found.verdict,
         headline=HEADLINES[found.verdict.verdict],
         scores=findings.score_grid(fit),
-        by_degree=_image(
-            partial(scores.by_degree, degrees, train, test, spread, fit.model.recipe.terms.degree)
-        ),
+        by_degree=_image(partial(scores.by_degree, degrees, train, test, spread, fit.model.recipe.terms.degree)),
         curves=[(curve.degree, _image(partial(scores.learning, curve))) for curve in exhibits.curves],
         predicted=_image(partial(rows.predicted_against_actual, actual, predicted)),
         residuals=_image(partial(rows.residuals, predicted, actual - predicted)),
         effects=[
-            (printable(each.column), _image(partial(fits.effect, each, target), 3.6, 2.7))
-            for each in exhibits.effects
+            (printable(each.column), _image(partial(fits.effect, each, target), 3.6, 2.7)) for each in exhibits.effects
         ],
         heading=heading,
         equation=findings.equation(fit),
@@ -53,10 +50,7 @@ def report_html(fit: TableModel, exhibits: Exhibits) -> str:
 def _image(draw: Callable[[Any], Any], width: float = 5.0, height: float = 3.5) -> str:
     """An SVG as a data URL. Its text stays text, so the browser's fonts draw any script."""
     file = io.BytesIO()
-    with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fitline"}),
-        warnings.catch_warnings(),
-    ):
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fitline"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((width, height), layout="constrained")
         draw(figure.add_subplot())

@@ -48,21 +48,14 @@ def coefficient_grid(statistics: Statistics, shown: Sequence[int] | None = None,
 
 def fit_lines(s: Statistics) -> list[str]:
     freedom = number(s.df_resid, 10 if s.df_resid % 1 == 0 else 5)
-    figures = {
-        "R²": score(s.r2),
-        "adjusted R²": score(s.adj_r2),
-        "AIC": number(s.aic, 6),
-        "BIC": number(s.bic, 6),
-    }
+    figures = {"R²": score(s.r2), "adjusted R²": score(s.adj_r2), "AIC": number(s.aic, 6), "BIC": number(s.bic, 6)}
     lines = [", ".join(f"{name} {value}" for name, value in figures.items() if value)]
     if number(s.residual_std):
         lines.append(
             f"Residual standard deviation {number(s.residual_std)} on {freedom} degrees of freedom ({s.rows:,} rows)"
         )
     if number(s.f):
-        lines.append(
-            f"F {number(s.f)} on {s.df_model:g} and {freedom} degrees of freedom, p {p_value(s.f_p)}"
-        )
+        lines.append(f"F {number(s.f)} on {s.df_model:g} and {freedom} degrees of freedom, p {p_value(s.f_p)}")
     return lines + s.notes
 
 

@@ -68,13 +68,9 @@ def _detect(source: Source, piece: bytes) -> str:
     if b"\0" not in piece:
         lines = (line for line in piece.splitlines() if not line.isascii())
         piece = b" ".join(cell for line in lines for cell in re.split(rb"[,;\t]", line) if not cell.isascii())
-    encoding = chardet.detect(piece, prefer_superset=True, encoding_era=chardet.EncodingEra.MODERN_WEB)[
-        "encoding"
-    ]
+    encoding = chardet.detect(piece, prefer_superset=True, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
     if encoding is None:
-        raise InputError(
-            f"{source.label} is not text, Parquet or a workbook. Save it as one, or name its --encoding."
-        )
+        raise InputError(f"{source.label} is not text, Parquet or a workbook. Save it as one, or name its --encoding.")
     if not encoding.lower().startswith("utf"):
         source.note(f"Read the text as {encoding}; --encoding changes that.")
     return encoding

@@ -5,9 +5,7 @@ import re
 import polars as pl
 
 _MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {
-    name[:length]: str(number) for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
-}
+_MONTH_NUMBERS = {name[:length]: str(number) for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)}
 _MONTH = "|".join(_MONTH_NUMBERS)
 # Written in the syntax that Python and Polars share.
 DATE = (
@@ -38,9 +36,7 @@ def readings(cells: pl.Series) -> pl.DataFrame:
     month_only = (a_named & b_year) | (pl.col("mark").is_in(["-", "/", "年"]) & (a_year | b_year))
     padded = (a.str.len_chars() == 2) & (b.str.len_chars() == 2)
     short_year = (c.str.len_chars() == 2) & (a_named | b_named | padded | (pl.col("mark") == "/"))
-    plausible = (
-        pl.when(c.is_null()).then(month_only).otherwise(a_year | (c.str.len_chars() == 4) | short_year)
-    )
+    plausible = pl.when(c.is_null()).then(month_only).otherwise(a_year | (c.str.len_chars() == 4) | short_year)
 
     def reading(day_first: bool) -> pl.Expr:
         year = pl.when(a_year).then(a).when(c.is_null()).then(b).otherwise(c).cast(pl.Int32, strict=False)
@@ -71,9 +67,7 @@ def read_dates(cells: pl.Series, order: str | None) -> pl.Series:
     """The dates in tidy cells, or null. With no `order`, both readings must agree."""
     for pattern, form in _ISO.items():  # many times quicker than the general reading
         if cells.head(1).str.contains(pattern).all() and cells.str.contains(pattern).all():
-            return cells.str.replace("T", " ", literal=True).str.to_datetime(
-                form, time_unit="us", strict=False
-            )
+            return cells.str.replace("T", " ", literal=True).str.to_datetime(form, time_unit="us", strict=False)
     distinct = cells.unique().drop_nulls()
     both = readings(distinct)
     values = both[order] if order else both["dmy"].set(both["dmy"].ne_missing(both["mdy"]), None)

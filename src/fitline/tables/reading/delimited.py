@@ -122,9 +122,7 @@ class Delimited(Source):
         blank = pl.repeat(True, frame.height, eager=True)
         for name in self.names:
             cells = cells_of(frame, name)
-            blank &= (
-                cells.is_null() if cells.dtype != pl.String else cells.str.strip_chars().fill_null("") == ""
-            )
+            blank &= cells.is_null() if cells.dtype != pl.String else cells.str.strip_chars().fill_null("") == ""
             if not blank.any():
                 return frame
         self.note("Skipped empty lines.")

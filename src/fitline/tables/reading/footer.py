@@ -65,9 +65,7 @@ def _is_footnote(rows: list[Row], layout: Layout, values: list[int]) -> bool:
     return last.line > rows[-2].line + 1 or (len(rows) > 2 and _is_footnote(rows[:-1], layout, values))
 
 
-def _is_total(
-    source: Source, rows: list[Row], layout: Layout, values: list[int], before: FramesBefore
-) -> bool:
+def _is_total(source: Source, rows: list[Row], layout: Layout, values: list[int], before: FramesBefore) -> bool:
     """Whether the last row sums up the others. A label is not enough: Total is also a company."""
     *above, last = rows
     labels = [index for index in layout.kept if re.match(_TOTAL, last.cell(index))]
@@ -81,15 +79,11 @@ def _is_total(
         return False
     # Under a totals row, an average describes the rows above both.
     end = above[-1].line if labels and re.match(_TOTAL, above[-1].cell(labels[0])) else last.line
-    agree = _agreements(
-        last, {source.names[layout.kept.index(i)]: i for i in filled}, before(end), bool(labels)
-    )
+    agree = _agreements(last, {source.names[layout.kept.index(i)]: i for i in filled}, before(end), bool(labels))
     if (2 * agree > len(filled)) if labels else (agree == len(filled)):
         return True
     if labels:
-        source.note(
-            f"Kept {source.place} {last.line}, {last.quoted()}, as it is not the total of the others."
-        )
+        source.note(f"Kept {source.place} {last.line}, {last.quoted()}, as it is not the total of the others.")
     return False
 
 

@@ -66,9 +66,7 @@ def find_layout(source: Source, rows: list[Row], options: ReadOptions, expected:
         raise source.no_rows()
     header = options.header
     if options.na:  # the user's marks for a gap are not words
-        rows = [
-            Row(line, ["?" if cell.strip() in options.na else cell for cell in cells]) for line, cells in rows
-        ]
+        rows = [Row(line, ["?" if cell.strip() in options.na else cell for cell in cells]) for line, cells in rows]
     values = value_columns(rows[len(rows) // 2 :][:15])
     if header is None:
         at, start = _find_header(rows, values, expected)
@@ -155,13 +153,7 @@ def _find_header(rows: list[Row], values: list[int], expected: Collection[str]) 
         titled = usual <= 2 and sum(is_word(row.cell(at)) for at in values) == usual
         wordy = not any(is_value(row.cell(at)) for at in values)
         fits = len(row.cells) == length
-        return (
-            wordy and index in wide,
-            not _is_units(row),
-            fits,
-            sizes[index],
-            index if titled else -index,
-        )
+        return (wordy and index in wide, not _is_units(row), fits, sizes[index], index if titled else -index)
 
     at = max(above, key=merit)
     return at, at + 1

@@ -38,9 +38,7 @@ def readings(cells: pl.Series) -> pl.DataFrame:
 
     def value(decimal: str, group: str) -> pl.Expr:
         marks = rf"[{group}'’\s]"
-        whole = (
-            rf"[0-9]*|[1-9][0-9]{{0,2}}(?:{marks}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+{marks}[0-9]{{3}}"
-        )
+        whole = rf"[0-9]*|[1-9][0-9]{{0,2}}(?:{marks}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+{marks}[0-9]{{3}}"
         fits = part["digits"].str.contains(rf"^(?:{whole})(?:[{decimal}][0-9]*)?$")
         digits = part["digits"].str.replace_all(marks, "").str.replace(",", ".", literal=True)
         size = (digits + part["power"].str.replace("−", "-")).cast(pl.Float64, strict=False)
@@ -65,9 +63,7 @@ def read_numbers(
     if clean.null_count() == clean.len():
         return values, rest.clear()
     point, comma = pl.col("."), pl.col(",")
-    value = (
-        pl.col(decimal) if decimal else pl.when((point == comma).fill_null(True)).then(point.fill_null(comma))
-    )
+    value = pl.col(decimal) if decimal else pl.when((point == comma).fill_null(True)).then(point.fill_null(comma))
     if unit is not None:
         value = pl.when(pl.col("unit").str.to_lowercase().is_in(["", unit.lower()])).then(value)
     found = readings(clean).select(value).to_series()

@@ -38,9 +38,7 @@ _DEFAULTS, _NOTHING = ReadOptions(), Expected()
 
 
 @contextmanager
-def open_table(
-    source: Any, options: ReadOptions = _DEFAULTS, expected: Expected = _NOTHING
-) -> Iterator[Table]:
+def open_table(source: Any, options: ReadOptions = _DEFAULTS, expected: Expected = _NOTHING) -> Iterator[Table]:
     """Open a path, a glob pattern, "-" for standard input, a list of those, or a data frame.
 
     Temporary files last as long as the context.
@@ -55,9 +53,7 @@ def open_table(
         for other in sources[1:]:
             _align(other, sources[0])
         kinds: dict[str, Kind] = dict.fromkeys(find_each(options.categorical, names), "text")
-        kinds |= {
-            found[0]: kind for name, kind in expected.kinds.items() if len(found := matches(name, names)) == 1
-        }
+        kinds |= {found[0]: kind for name, kind in expected.kinds.items() if len(found := matches(name, names)) == 1}
         with readable(sources[0].label if len(sources) == 1 else "the files"):
             columns = infer(sources, options, kinds, expected.dates)
         parts = [Part(source, found, path) for (source, path), found in zip(opened, columns, strict=True)]
@@ -82,9 +78,7 @@ def _inputs(source: Any) -> list[Any]:
     return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path))
 
 
-def _open(
-    item: Any, options: ReadOptions, expected: Collection[str], cleanup: ExitStack
-) -> tuple[Source, Path | None]:
+def _open(item: Any, options: ReadOptions, expected: Collection[str], cleanup: ExitStack) -> tuple[Source, Path | None]:
     if not isinstance(item, str):
         return _open_frame(item), None
     label = "standard input" if item == "-" else item

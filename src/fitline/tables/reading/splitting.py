@@ -59,9 +59,7 @@ def _score(lines: list[bytes], sep: str) -> float:
         return 0
     width = commonest(lengths)
     even = lengths.count(width) / len(rows)
-    cells = [
-        cell.strip() for cells in [cells for cells in rows if len(cells) == width][-5:] for cell in cells
-    ]
+    cells = [cell.strip() for cells in [cells for cells in rows if len(cells) == width][-5:] for cell in cells]
     values = sum(len(cell) for cell in cells if is_value(cell)) / max(1, sum(map(len, cells)))
     if sep == " ":  # spaces also separate words, so they need stronger evidence
         return even + values - 0.25 if values or even == 1 else 0

@@ -57,9 +57,7 @@ class Table:
     def has(self, name: str) -> bool:
         return bool(matches(name, self.names))
 
-    def batches(
-        self, columns: Sequence[str] | None = None, *, originals: bool = False
-    ) -> Iterator[pl.DataFrame]:
+    def batches(self, columns: Sequence[str] | None = None, *, originals: bool = False) -> Iterator[pl.DataFrame]:
         """The rows in order, as Float64, String and Datetime columns with null for a gap.
 
         They are named as they were asked for.
@@ -73,13 +71,9 @@ class Table:
         echoed, prefix = (self.names, TYPED) if originals else ([], "")
         for index, part in enumerate(self._parts):
             self._current, source = index, part.source
-            plain = [
-                n for n in wanted.values() if self.kinds[n] == "number" and part.columns[n].decimal == "."
-            ]
+            plain = [n for n in wanted.values() if self.kinds[n] == "number" and part.columns[n].decimal == "."]
             with readable(source.label):
-                for chunk in source.chunks(
-                    echoed or list(dict.fromkeys(wanted.values())), () if originals else plain
-                ):
+                for chunk in source.chunks(echoed or list(dict.fromkeys(wanted.values())), () if originals else plain):
                     typed = {
                         prefix + asked: convert(chunk, name, part.columns[name], self.options.na, source)
                         for asked, name in wanted.items()

@@ -29,14 +29,7 @@ def contours(shown: Surface, ax: Any = None) -> Any:
     low, high = shown.costs.min(), shown.costs.max()
     levels = low + (high - low) * np.geomspace(1e-3, 1, 9)[:-1]
     lines = ax.contour(
-        shown.intercepts,
-        shown.slopes,
-        shown.costs,
-        levels,
-        cmap="Blues_r",
-        norm="log",
-        vmax=high * 30,
-        linewidths=1,
+        shown.intercepts, shown.slopes, shown.costs, levels, cmap="Blues_r", norm="log", vmax=high * 30, linewidths=1
     )
     ax.clabel(lines, fmt="%.3g", fontsize="x-small")
     ax.plot(*shown.path[:, :2].T, ".-", color=ORANGE, markersize=4, linewidth=1, label="descent")

@@ -50,8 +50,6 @@ def effect(shown: Effect, target: str, ax: Any = None) -> Any:
         return ax
     ax = start(ax, target, name)
     ax.plot(shown.predictions, range(len(shown.values)), "o", color=BLUE)
-    ax.set_yticks(
-        range(len(shown.values)), [printable(level, 20) for level in shown.values], parse_math=False
-    )
+    ax.set_yticks(range(len(shown.values)), [printable(level, 20) for level in shown.values], parse_math=False)
     ax.set_ylim(len(shown.values) - 0.5, -0.5)
     return ax

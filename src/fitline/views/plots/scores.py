@@ -15,13 +15,7 @@ def learning(curve: Scores, ax: Any = None) -> Any:
     ax = start(ax, "training rows", SCORINGS[curve.scoring], title)
     train, test = curve.train_scores, curve.test_scores
     _lines(
-        ax,
-        curve.train_sizes,
-        train.mean(axis=1),
-        test.mean(axis=1),
-        train.std(axis=1),
-        test.std(axis=1),
-        curve.scoring,
+        ax, curve.train_sizes, train.mean(axis=1), test.mean(axis=1), train.std(axis=1), test.std(axis=1), curve.scoring
     )
     return ax
 
@@ -34,9 +28,7 @@ def by_degree(degrees: Array, train: Array, test: Array, spread: Array, chosen: 
     return ax
 
 
-def _lines(
-    ax: Any, x: Array, train: Array, test: Array, train_spread: Array, test_spread: Array, scoring: str
-) -> None:
+def _lines(ax: Any, x: Array, train: Array, test: Array, train_spread: Array, test_spread: Array, scoring: str) -> None:
     """Two lines with bands. A score too bad to share their scale is marked at its edge, with its value."""
     sign = -1 if scoring == "mse" else 1  # so that higher is better
     means, spreads = sign * np.array([train, test]), np.array([train_spread, test_spread])
@@ -54,33 +46,15 @@ def _lines(
     ):
         ax.plot(x, sign * mean, "o-", color=colour, markersize=4, label=label)
         ax.fill_between(
-            x,
-            sign * (mean - spread),
-            sign * (mean + spread),
-            where=shown,
-            color=colour,
-            alpha=0.15,
-            linewidth=0,
+            x, sign * (mean - spread), sign * (mean + spread), where=shown, color=colour, alpha=0.15, linewidth=0
         )
         if (off := mean < floor).any():
             marker = "v" if sign > 0 else "^"
-            ax.plot(
-                x[off],
-                np.full(off.sum(), sign * edge),
-                marker,
-                color=colour,
-                clip_on=False,
-                label="off the scale",
-            )
+            ax.plot(x[off], np.full(off.sum(), sign * edge), marker, color=colour, clip_on=False, label="off the scale")
             for at, value in zip(x[off], sign * mean[off], strict=True):
                 text = f"{value:.3g}" if abs(value) < 1e3 else f"{value:.0e}"
                 box = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.8}
-                place = {
-                    "xytext": (0, 11 * sign),
-                    "textcoords": "offset points",
-                    "ha": "center",
-                    "va": "center",
-                }
+                place = {"xytext": (0, 11 * sign), "textcoords": "offset points", "ha": "center", "va": "center"}
                 ax.annotate(text, (at, sign * edge), color=colour, fontsize="small", bbox=box, **place)
     ax.set_ylim(sorted([sign * (edge - margin / 2), sign * (top + margin)]))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))

@@ -17,9 +17,7 @@ def panels(count: int, ax: Any = None, **options: Any) -> list[Any]:
 
         columns = 2 if count == 4 else min(count, 3)
         rows = -(-count // columns)
-        figure = pyplot.figure(
-            figsize=(6.4, 4.4) if count == 1 else (4.4 * columns, 3.6 * rows), layout="constrained"
-        )
+        figure = pyplot.figure(figsize=(6.4, 4.4) if count == 1 else (4.4 * columns, 3.6 * rows), layout="constrained")
         return [figure.add_subplot(rows, columns, i + 1, **options) for i in range(count)]
     if len(axes := list(np.ravel(ax))) != count:
         raise InputError(f"This plot has {count} panel(s), but ax holds {len(axes)}. Pass one for each.")
@@ -46,23 +44,13 @@ def legend(ax: Any, **options: Any) -> None:
 def dots(ax: Any, x: Array, y: Array, **options: Any) -> None:
     """A scatter of at most a few thousand points, which always include the extreme ones."""
     if len(x) > _MOST_POINTS:
-        extremes = [
-            np.argpartition(np.nan_to_num(sign * values), 50)[:50] for values in (x, y) for sign in (1, -1)
-        ]
-        shown = np.unique(
-            np.concatenate([np.random.default_rng(0).integers(len(x), size=_MOST_POINTS), *extremes])
-        )
+        extremes = [np.argpartition(np.nan_to_num(sign * values), 50)[:50] for values in (x, y) for sign in (1, -1)]
+        shown = np.unique(np.concatenate([np.random.default_rng(0).integers(len(x), size=_MOST_POINTS), *extremes]))
         x, y = x[shown], y[shown]
     many = len(x) > 600
     ax.scatter(
         x,
         y,
-        **{
-            "s": 7 if many else 14,
-            "alpha": 0.3 if many else 0.6,
-            "color": BLUE,
-            "linewidths": 0,
-            "rasterized": many,
-        }
+        **{"s": 7 if many else 14, "alpha": 0.3 if many else 0.6, "color": BLUE, "linewidths": 0, "rasterized": many}
         | options,
     )
