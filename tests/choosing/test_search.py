@@ -115,3 +115,26 @@ def test_the_gain_from_doubling_is_about_right(rng):
     )
     assert found.verdict == "needs_more_data"
     assert found.doubling_gain == pytest.approx(large - small, rel=0.4)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_one_far_value_does_not_bring_a_crushing_penalty(seed):
+    rng = np.random.default_rng(seed)
+    x = np.r_[300, rng.uniform(0, 10, 199)][:, None]
+    y = 3 * x[:, 0] * rng.normal(1, 0.2, 200)
+    assert PolynomialRegressionCV().fit(x, y).score(x, y) > LinearRegression().fit(x, y).score(x, y) - 0.02
+
+
+def test_chance_allows_for_uneven_weights_and_for_one_small_split():
+    for rng in map(np.random.default_rng, range(8)):
+        X, noise, w = rng.normal(size=(300, 2)), rng.normal(size=300), rng.lognormal(0, 1.5, 300)
+        assert diagnose(LinearRegression(), X, noise, sample_weight=w).verdict == "no_signal"
+        split = ms.ShuffleSplit(1, test_size=20, random_state=0)
+        assert diagnose(LinearRegression(), X[:100, :1], (2 * X[:, 0] + noise)[:100], cv=split).verdict != "underfit"
+
+
+def test_the_columns_are_not_blamed_for_other_faults(rng):
+    X = rng.normal(size=(300, 70))
+    assert "were not tried" in diagnose(LinearRegression(), X, X[:, 0] ** 2).next_step
+    assert "intercept" in diagnose(LinearRegression(fit_intercept=False), X[:, :1], X[:, 0] + 100).next_step
+    assert "constant" in diagnose(LinearRegression(), X[:, :1], np.full(300, 0.1)).next_step

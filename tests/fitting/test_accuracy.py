@@ -187,3 +187,24 @@ def test_boston(boston, style, degree, train, test):
         if test is None
         else model.score(X_test, y_test) == pytest.approx(test, abs=5e-7)
     )
+
+
+@pytest.mark.filterwarnings("ignore::fitline.RankWarning")
+@pytest.mark.parametrize("degree", [4, 5, 6, 8, 10])
+@pytest.mark.parametrize("far", [99, 999, 9999, 1e6])
+def test_a_far_row_at_a_high_degree_never_spoils_the_fit_or_its_summary(rng, degree, far):
+    x = rng.uniform(size=(500, 1))
+    y = np.sin(3 * x[:, 0]) + rng.normal(0, 0.1, 500)
+    x[0] = far
+    model = PolynomialRegression(degree).fit(x, y)
+    assert model.score(x, y) > 0.85
+    assert model.summary().r2 == pytest.approx(model.score(x, y), abs=1e-3)
+
+
+def test_rows_one_at_a_time_and_again(boston):
+    X, y = boston
+    model = LinearRegression(alpha=1e-20)
+    for rows in [*np.arange(506)[:, None], *[slice(None)] * 5]:
+        model.partial_fit(X[rows], y[rows])
+    assert_allclose(theta(model), theta(LinearRegression().fit(X, y)), rtol=1e-9)
+    assert not model.extrapolates(X).any()

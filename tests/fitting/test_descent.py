@@ -148,3 +148,20 @@ def test_too_wide_for_a_digest(rng):
     assert LinearRegression(solver="sgd").fit(X, y).score(X, y) > 0.999
     with pytest.warns(ConvergenceWarning, match="an estimated"):
         LinearRegression(solver=StochasticGradientDescent(max_epochs=1)).fit(X, y)
+
+
+@pytest.mark.parametrize("degree", [5, 10])
+def test_a_sorted_stream_stays_near_the_optimum(rng, degree):
+    x = np.linspace(-6, 6, 5000)[:, None]
+    y, model = np.sin(x[:, 0]) + rng.normal(0, 0.1, 5000), PolynomialRegression(degree, solver="sgd")
+    for rows in np.split(np.arange(5000), 50):
+        model.partial_fit(x[rows], y[rows])
+    assert model.cost(x, y) <= 1.01 * PolynomialRegression(degree).fit(x, y).cost(x, y)
+
+
+def test_p_values_do_not_depend_on_where_descent_stopped(rng):
+    X = rng.normal(size=(300_000, 5))
+    y = X[:, 0] + rng.normal(size=300_000)
+    descended, exact = (LinearRegression(solver=solver).fit(X, y).summary() for solver in ("sgd", "normal"))
+    assert_allclose(descended.p, exact.p, rtol=1e-8)
+    assert "where descent stopped" in str(descended)

@@ -175,3 +175,12 @@ def test_a_later_process_compiles_nothing():
 
 def test_it_works_where_no_folder_is_writable():
     assert run("import numba.core.caching as c; c.CacheImpl._locator_classes = []\n" + FIT) == "7.0\n"
+
+
+def test_numbered_columns_and_targets_are_matched_too(rng):
+    X = pd.DataFrame(rng.normal(size=(20, 3)))
+    y = pd.DataFrame({"up": X[0], "down": -X[2]})
+    model = LinearRegression().fit(X, y).partial_fit(X[[2, 0, 1]], y[["down", "up"]])
+    assert_allclose(model.coef_, [[1, 0, 0], [0, 0, -1]], atol=1e-14)
+    model.summary(target=0).coef[:] = 9
+    assert model.coef_[0, 0] == pytest.approx(1)

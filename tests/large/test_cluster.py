@@ -2,6 +2,7 @@ import os
 import socket
 import sys
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -113,3 +114,14 @@ def test_no_scheduler_and_no_dask_are_explained(cli, houses, monkeypatch):
         assert "Cannot reach" in cli("fit", houses, "--target", "price", "--scheduler", address, code=2).err
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "[dask]" in cli("fit", houses, "--target", "price", "--workers", 2, code=2).err
+
+
+def test_rows_stay_paired_through_a_shuffle_and_parquet(rng, tmp_path):
+    frame = pd.DataFrame(rng.normal(size=(2000, 2)), columns=list("ab")).assign(k=range(2000)).eval("y = a + 2 * b")
+    left, right = (dd.from_pandas(frame[list(columns)], npartitions=4) for columns in ("ka", "kby"))
+    dd.from_pandas(frame, npartitions=4).to_parquet(tmp_path)
+    with dask.config.set(scheduler="threads"):
+        for lazy in left.merge(right, on="k", shuffle_method="disk"), dd.read_parquet(tmp_path):
+            model = LinearRegression().fit(lazy[["a", "b"]], lazy["y"])
+            assert_allclose(model.coef_, [1, 2])
+            assert_allclose(np.sort(model.predict(lazy[["a", "b"]]).compute()), np.sort(frame["y"]))

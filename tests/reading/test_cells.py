@@ -57,7 +57,7 @@ def test_options_settle_doubts(read):
     assert read(column("1.234", sep=";"), decimal=",")[0]["x"] == [1234]
     assert read(column("01/02/2024"), dates="mdy")[0]["x"] == [datetime(2024, 1, 2)]
     assert read(column("1", "-999.0", "lost"), na=("-999", "lost"))[0]["x"] == [1, None, None]
-    assert read(column("1", "1.0", "2.50", "007"), categorical=("2",))[0]["x"] == ["1", "1", "2.5", "007"]
+    assert read(column("1", "1.0", "2.50", "007"), categorical=("2",))[0]["x"] == ["1", "1", "2.50", "007"]
 
 
 def test_expected_kinds_override_inference(read):

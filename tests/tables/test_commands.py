@@ -107,3 +107,38 @@ def test_heavy_libraries_stay_unloaded(houses, arguments, absent):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & absent
+
+
+def test_a_model_remembers_how_its_table_was_written(cli):
+    rows = [
+        f"{1 + i % 4}.500;{i},5 kg;{['NA', 'EU', 'US'][i % 3]};{1000 * (i % 4) + i + 20 * (i % 3 == 0)}"
+        for i in range(40)
+    ]
+    Path("t.csv").write_text("\n".join(["area;mass;region;y", *rows, "-999;1,5 kg;EU;77"]))
+    cli("fit", "t.csv", "--target", "y", "--degree", 1, "--na=-999", "--model", "m.json")
+    assert cli("score", "m.json", "t.csv", "--json")["r2"] == pytest.approx(1)
+    Path("one.csv").write_text("area\tmass\tregion\n2.500\t3\tNA\n")
+    assert fitline.load("m.json").predict("one.csv") == pytest.approx(1022.5)
+    Path("one.csv").write_text("area,mass,region\n2500,3 lb,EU\n")
+    assert "in 'lb' here, but the model was fitted on 'kg'" in cli("predict", "m.json", "one.csv", code=2).err
+    Path("one.csv").write_text("area,mass,region,y\n2500,3,UK,5\n")
+    assert "unseen category: region" in cli("score", "m.json", "one.csv").err
+
+
+@pytest.mark.parametrize("cells", [["1.2k", "4.9k", "850"], ["20%", "5%", "0.1"], ["5 m", "6 m", "7 M"]])
+def test_mixed_scales_are_refused(cli, cells):
+    Path("t.csv").write_text("x,y\n" + "".join(f"{cell},{i}\n" for i, cell in enumerate(cells)))
+    assert f"line 4: column 'x' has '{cells[2]}'" in cli("fit", "t.csv", "--target", "y", code=2).err
+
+
+def test_plural_units_and_a_total_of_unrounded_cells(cli, rng):
+    values = rng.uniform(0, 9, (200, 2))
+    rows = [f"a,{i % 3} year{'s' * (i % 3 != 1)},{x:.1f},{y:.1f}\n" for i, (x, y) in enumerate(values)]
+    Path("t.csv").write_text("".join(["name,age,x,y\n", *rows, "Total,,{:.1f},{:.1f}\n".format(*values.sum(axis=0))]))
+    fitted = cli("fit", "t.csv", "--target", "y", "--degree", 1, "--json")
+    assert (fitted["rows_used"], fitted["features"]) == (200, ["age", "x"])
+
+
+def test_two_rows_make_a_report(cli):
+    Path("t.csv").write_text("x,y\n1,1\n2,3\n")
+    assert "y = -1 + 2 × x" in cli("fit", "t.csv", "--target", "y", "--degree", 1, "--report", "r.html").out

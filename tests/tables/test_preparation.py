@@ -130,3 +130,26 @@ def test_flags_say_why(table, rng):
     assert predicted["prediction"][3] == pytest.approx(1 + 3 * (table["kind"] == "c").mean())
     with pytest.raises(InputError, match=r"needs the column.*'near'"):
         model.predict(rows.drop(columns="NEAR"))
+
+
+def test_only_calendar_parts_that_repeat_are_used():
+    year = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=13, freq="MS"), "y": 100 + 10.0 * np.arange(13)})
+    assert fitline.fit(year[:12], "y", degree=1).predict(year)[-1] == pytest.approx(220, abs=0.5)
+    hours = pd.date_range("2020-01-01", periods=500, freq="h")
+    assert fitline.fit(pd.DataFrame({"at": hours, "y": np.sin(hours.hour / 4)}), "y", degree=1).cv_r2 == pytest.approx(
+        1
+    )
+
+
+def test_a_rare_category_gets_wide_intervals(rng):
+    frame = pd.DataFrame({"x": rng.uniform(-3, 3, 2000), "g": ["rare"] * 2 + ["a", "b"] * 999})
+    model = fitline.fit(frame.assign(y=frame["x"] ** 2 + rng.normal(size=2000)), "y")
+    usual, rare = np.ptp(model.predict_interval(pd.DataFrame({"x": 2.5, "g": ["a", "rare"]})), axis=0)
+    assert rare > 1.3 * usual
+
+
+def test_labels_that_are_numbers(rng):
+    frame = pd.DataFrame(rng.normal(size=(30, 3)))
+    assert fitline.fit(frame, 2, degree=1).to_dict()["features"] == ["0", "1"]
+    frame[0] = ["1.1", "1.10", "2.0"] * 10
+    assert list(coefficients(fitline.fit(frame, 2, degree=1, categorical=0)))[1:3] == ["0=1.10", "0=2"]

@@ -114,6 +114,7 @@ def test_the_summary_shows_itself(rng):
         (PolynomialRegression(), 30, 2),
         (PolynomialRegression(3, alpha=1), 80, 2),
         (LinearRegression(alpha=10), 60, 150),
+        (PolynomialRegressionCV([1, 2]), 15, 1),
         (PolynomialRegressionCV([1, 2, 3]), 30, 1),
         (PolynomialRegressionCV([1, 2, 3]), 150, 2),
     ],
@@ -154,3 +155,26 @@ def test_a_rare_value_outside_the_sample_blinds_nothing(rng):
     model = LinearRegression().fit(X, rng.normal(size=200_000))
     assert not model.extrapolates(X).any()
     assert model.extrapolates([[1, -1, 0]])[0]
+
+
+@pytest.mark.parametrize("chunk", [5, 200])
+def test_a_sorted_stream_along_the_long_axis_stays_thin(rng, chunk):
+    a, model = np.linspace(-1, 1, 10_000), LinearRegression(alpha=1)
+    X = np.c_[a, a + rng.normal(0, 0.03, 10_000)]
+    for part in np.split(X, 10_000 // chunk):
+        model.partial_fit(part, part[:, 0])
+    assert not model.extrapolates(X).any()
+    assert model.extrapolates([[-0.4, 0.4]])[0]
+
+
+def test_calibrated_intervals_widen_far_out_and_follow_new_rows(rng):
+    x = rng.uniform(0, 10, (10_100, 1))
+    y = 0.2 * x[:, 0] + rng.normal(size=10_100) * np.r_[[0.1] * 100, [1] * 10_000]
+    model = PolynomialRegressionCV([1]).fit(x[:100], y[:100])
+    (near, far), (_, mean) = (
+        np.ptp(model.predict_interval([[5], [200]], kind=kind), axis=0) for kind in ("prediction", "mean")
+    )
+    assert far > 4 * near
+    assert far > 0.8 * mean
+    lower, upper = model.partial_fit(x[100:], y[100:]).predict_interval(x[100:])
+    assert np.mean((lower < y[100:]) & (y[100:] < upper)) > 0.9

@@ -16,7 +16,7 @@ from fitline.core.rows import Rows
 from fitline.core.selection import Selection
 from fitline.core.types import Array
 
-FEWEST_ERRORS = 40  # below this a 95% quantile rests on one value, and a formula does better
+_FEWEST_RANKED = 40  # errors; with fewer, a 95% quantile would rest on one value
 _MOST_ROWS = 50_000
 _ROWS_PER_BIN, _MOST_BINS, _MOST_QUANTILES = 200, 12, 200
 
@@ -59,14 +59,16 @@ class Calibration:
 
     @classmethod
     def each_target(cls, found: HeldOut) -> tuple[Calibration, ...]:
-        if len(found.weights) < FEWEST_ERRORS:
-            return ()
         errors = abs(found.actual - found.predicted) * np.sqrt(found.weights)[:, None]
         return tuple(map(cls._of, found.predicted.T, errors.T))
 
     @classmethod
     def _of(cls, predicted: Array, errors: Array) -> Calibration:
         n = len(errors)
+        if n < _FEWEST_RANKED:
+            levels = 1 - np.geomspace(0.99, 1e-4, 60)
+            spread = np.sqrt(np.mean(errors**2, keepdims=True))
+            return cls(np.zeros(1), spread, levels, stdtrit(max(n - 1, 1), (1 + levels) / 2))
         bins = np.array_split(np.argsort(predicted, kind="stable"), min(max(n // _ROWS_PER_BIN, 1), _MOST_BINS))
         knots = np.array([np.median(predicted[rows]) for rows in bins])
         spreads = np.array([np.quantile(errors[rows], 0.9) for rows in bins])

@@ -14,6 +14,7 @@ from fitline.core.checks import confidence
 from fitline.core.threads import blas_for
 from fitline.core.types import Array
 from fitline.errors import InputError
+from fitline.solvers.normal import NormalEquation
 from fitline.solvers.system import System
 
 PENALISED = (
@@ -24,6 +25,7 @@ UNIDENTIFIED = (
     "Terms marked as not identifiable repeat other terms or are constant, "
     "so the data cannot fix their coefficients and they get no p-value."
 )
+DESCENDED = "The estimates are where descent stopped. The other statistics are those of the exact optimum."
 SATURATED = "The model has as many coefficients as rows, which leaves nothing to estimate the noise from."
 
 
@@ -54,15 +56,6 @@ class Statistics:
     notes: list[str]
 
 
-def residual_freedom(model: Model) -> float:
-    """Rows less coefficients, where a penalty makes each coefficient count for less than one."""
-    system = model.system
-    digest = system.digest
-    if not system.objective.alpha:
-        return digest.rows - system.rank - system.objective.fit_intercept
-    return digest.rows - float(((digest.factor[:, : digest.terms.size] @ system.root) ** 2).sum())
-
-
 def target_index(model: Model, target: int | None) -> int:
     targets = model.solution.polynomial.theta.shape[1]
     if (target is None and targets > 1) or (target or 0) not in range(targets):
@@ -82,11 +75,12 @@ def identifiable(system: System) -> Array:
 def summarise(model: Model, term_names: Sequence[str], target: int | None = None, level: float = 0.95) -> Statistics:
     system, index, level = model.system, target_index(model, target), confidence(level)
     digest, intercept, penalised = (system.digest, int(system.objective.fit_intercept), bool(system.objective.alpha))
-    n, squares = digest.rows, model.squared_errors[index]
+    optimum = model if penalised or isinstance(model.recipe.solver, NormalEquation) else model.solved(system)
+    n, squares = digest.rows, optimum.squared_errors[index]
     size = digest.terms.size
     known, unit_error, vif = np.ones(size, bool), np.full(size, np.nan), np.full(size, np.nan)
     with blas_for(size):
-        freedom = residual_freedom(model)
+        freedom = model.residual_freedom
         if not penalised:
             known = identifiable(system)
             unit_error[known] = system.raw_norms(system.root)[known]
@@ -97,19 +91,22 @@ def summarise(model: Model, term_names: Sequence[str], target: int | None = None
     variance = squares / freedom if freedom > 0 else np.nan
     df_model = n - freedom - intercept
     shown = slice(1 - intercept, None)
-    coef, error = model.solution.polynomial.coefficients[shown, index], unit_error[shown] * np.sqrt(variance)
+    coef, error = model.solution.polynomial.coefficients[shown, index].copy(), unit_error[shown] * np.sqrt(variance)
+    best = optimum.solution.polynomial.coefficients[shown, index]
     margin = stdtrit(freedom, (1 + level) / 2) * error
     f = np.nan if penalised or not df_model else (total - squares) / df_model / variance
     deviance = n * (np.log(2 * np.pi * squares / n) + 1) - digest.log_weight
     notes = [PENALISED] if penalised else [] if known[shown].all() else [UNIDENTIFIED]
+    if (abs(coef - best) > 0.01 * error).any():
+        notes.append(DESCENDED)
     return Statistics(
         names=["intercept", *term_names][shown],
         coef=coef,
         std_error=error,
-        t=coef / error,
-        p=2 * stdtr(freedom, -abs(coef / error)),
-        lower=coef - margin,
-        upper=coef + margin,
+        t=best / error,
+        p=2 * stdtr(freedom, -abs(best / error)),
+        lower=best - margin,
+        upper=best + margin,
         vif=vif[shown],
         identifiable=known[shown],
         level=level,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitline.analysis.inference import identifiable, residual_freedom, target_index
+from fitline.analysis.inference import identifiable, target_index
 from fitline.analysis.model import Model
 from fitline.core.digest import digest_rows
 from fitline.core.evaluation import Evaluator
@@ -35,7 +35,7 @@ class RowEffects:
 def row_effects(model: Model, rows: Rows, target: int | None = None, whole: bool = True) -> RowEffects:
     """The effects of all training rows or, if not `whole`, of some of them and without the robust errors."""
     system, index = model.system, target_index(model, target)
-    digest, freedom, weights = system.digest, residual_freedom(model), rows.selected_weights()
+    digest, freedom, weights = system.digest, model.residual_freedom, rows.selected_weights()
     fitted, squares = model.curve(rows)[:, index], model.squared_errors[index]
     residuals = rows.targets[:, index] - fitted
     scaled = weights * residuals**2

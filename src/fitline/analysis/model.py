@@ -58,10 +58,10 @@ class Recipe:
             problem = Problem(
                 source, self.terms, self.objective, known.ranges, known.rows, known.weight, system, earlier, streaming
             )
-            model = Model(self, known, self.solver.solve(problem), previous.calibration if previous else ())
+            model = Model(self, known, self.solver.solve(problem))
         if system:
             model.__dict__["system"] = system  # spare the cached property its work
-        return model
+        return model.recalibrated(previous) if previous and previous.calibration else model
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,14 +96,39 @@ class Model:
         return self.system.digest.squared_errors(polynomial.basis, polynomial.theta)
 
     @cached_property
+    def residual_freedom(self) -> float:
+        """Rows less coefficients, where a penalty makes each coefficient count for less than one."""
+        system = self.system
+        digest = system.digest
+        if not system.objective.alpha:
+            return digest.rows - system.rank - system.objective.fit_intercept
+        return digest.rows - float(((digest.factor[:, : digest.terms.size] @ system.root) ** 2).sum())
+
+    @cached_property
     def straight(self) -> Model:
         """The unpenalised degree-1 fit of the same rows."""
-        recipe = Recipe(self.recipe.terms.at_degree(1), replace(self.recipe.objective, alpha=0.0))
-        if (recipe.terms, recipe.objective) == (self.recipe.terms, self.recipe.objective):
+        if self.recipe.terms.degree == 1 and not self.recipe.objective.alpha:
             return self
-        line = straight_line(self.system.digest, recipe.objective)
-        polynomial = Polynomial(line.digest.basis, line.best_theta(), None, not recipe.objective.fit_intercept)
-        return Model(recipe, line.digest, Solution(polynomial, np.array([line.cost(polynomial.theta)])))
+        return self.solved(straight_line(self.system.digest, replace(self.recipe.objective, alpha=0.0)))
+
+    @staticmethod
+    def solved(system: System) -> Model:
+        """The optimum of a system, from its digest alone."""
+        digest, objective = system.digest, system.objective
+        polynomial = Polynomial(digest.basis, system.best_theta(), None, not objective.fit_intercept)
+        return Model(
+            Recipe(digest.terms, objective), digest, Solution(polynomial, np.array([system.cost(polynomial.theta)]))
+        )
+
+    def recalibrated(self, earlier: Model) -> Model:
+        """With an earlier model's calibration, scaled as generalised cross-validation says that errors have changed."""
+        now, then = (m.squared_errors * m.known.rows / max(m.residual_freedom, 1e-9) ** 2 for m in (self, earlier))
+        pairs = zip(earlier.calibration, now, then, strict=True)
+        # Errors that were all zero say nothing of the new ones' shape, so the formula takes over.
+        scaled = (
+            tuple(replace(each, spreads=each.spreads * (a / b) ** 0.5) for each, a, b in pairs) if then.all() else ()
+        )
+        return replace(self, calibration=scaled)
 
     def warnings(self, names: Sequence[str] | None) -> list[Warning]:
         found: list[Warning] = [ConvergenceWarning(self.solution.shortfall)] if self.solution.shortfall else []

@@ -19,6 +19,7 @@ from fitline.core.rows import Source
 from fitline.core.terms import Terms
 from fitline.core.threads import blas_for, spread
 from fitline.core.types import Array
+from fitline.errors import InputError
 from fitline.solvers.ridge_path import ridge_path
 
 MAX_TERMS = 2000
@@ -38,6 +39,7 @@ class Trial:
     train_errors: Array
     errors: Array
     fits: list[tuple[Basis, Array]]  # each split's polynomial
+    sound: bool = True  # the penalty does on all rows what it did in the folds
 
     @property
     def error(self) -> float:
@@ -91,8 +93,12 @@ class Search:
     def _is_large(self, degree: int) -> bool:
         return degree > 1 and self.recipe.terms.at_degree(degree).size > SMALL_TERMS
 
+    @property
+    def sound_trials(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.sound]
+
     def _best(self) -> Trial:
-        return min(self.trials, key=lambda trial: trial.error)
+        return min(self.sound_trials, key=lambda trial: trial.error)
 
     def prepare(self, degree: int, rough: bool = False) -> None:
         """Digest the folds for every degree up to this one."""
@@ -130,6 +136,7 @@ class Search:
 
         with blas_for(size):
             train_errors, errors, bases, thetas = zip(*(spread if size > 100 else map)(score, self.splits), strict=True)
+        sound = self._sound(np.mean(train_errors, axis=0), np.mean(errors, axis=0), size)
         return [
             Trial(
                 degree,
@@ -137,9 +144,22 @@ class Search:
                 np.array(train_errors)[:, i],
                 np.array(errors)[:, i],
                 [(basis, theta[:, i]) for basis, theta in zip(bases, thetas, strict=True)],
+                bool(sound[i]),
             )
             for i, alpha in enumerate(shares * self.weight if alphas is None else alphas)
         ]
+
+    def _sound(self, train_errors: Array, errors: Array, size: int) -> Array:
+        """Which penalties, in rising order, can be trusted.
+
+        A fold that holds out a far value has a narrow range, in which the same penalty is far weaker, and may
+        score well by luck. Then a penalty must not cost more in training than overfitting could cost without it.
+        """
+        widths = np.array([train.ranges.high - train.ranges.low for _, train, _ in self.splits])
+        if not ((widths > 0) & (3 * widths < widths.max(axis=0))).any():
+            return np.ones(len(errors), bool)
+        rows = min(train.rows for _, train, _ in self.splits)
+        return np.asarray(train_errors - train_errors[0] <= errors * 4 * size / rows)
 
     @property
     def error_of_mean(self) -> float:
@@ -152,7 +172,7 @@ class Search:
 
     def best_by_degree(self) -> list[Trial]:
         degrees = sorted({trial.degree for trial in self.trials})
-        return [min((t for t in self.trials if t.degree == degree), key=lambda t: t.error) for degree in degrees]
+        return [min((t for t in self.sound_trials if t.degree == degree), key=lambda t: t.error) for degree in degrees]
 
     def choose(self) -> Trial:
         """The lowest degree within one standard error of the best, with its best penalty."""
@@ -180,7 +200,11 @@ class Search:
 
 
 def _variance(digest: Digest) -> Array:
-    return np.where(digest.total_squares > 0, digest.total_squares / digest.weight, 1)
+    with np.errstate(over="ignore"):
+        squares = digest.total_squares
+    if not np.isfinite(squares).all():
+        raise InputError("The target's values are so large that their squares overflow float64. Rescale it.")
+    return np.where(squares > 0, squares / digest.weight, 1)
 
 
 def _degrees_within(terms: Terms, budget: int) -> list[int]:

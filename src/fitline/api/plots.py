@@ -89,7 +89,7 @@ def plot_fits(
             curves,
             trained if span else None,
             title,
-            rows.name(0) if rows.names else "x",
+            str(rows.names[0]) if rows.names else "x",
             panel,
         )
     return axes

@@ -102,7 +102,7 @@ class TableFit:
         return Summary(**vars(self.table_model.statistics))
 
     def predict(self, table: Any, **reading: Any) -> Array:
-        """One prediction for each row, in the target's units."""
+        """One prediction for each row, in the target's units. A file's empty lines are not rows."""
         model, preparation = self.table_model.model, self.table_model.preparation
         with using.opened(self.table_model, table, read_options(reading), with_target=False) as opened:
             frames = opened.batches([column.name for column in preparation.columns])

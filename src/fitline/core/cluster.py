@@ -39,8 +39,9 @@ def reduce_on_workers(work: Callable[[Any], T], join: Callable[[T, T], T], parts
 
 @dataclass(frozen=True)
 class Partitions:
-    """A source whose `parts` are delayed `Rows`."""
+    """A source whose `parts` hold delayed blocks, which `assemble` turns into rows on a worker."""
 
+    assemble: Callable[[Any], Rows]
     parts: list[Any]
     n_rows: int
     n_columns: int
@@ -49,7 +50,11 @@ class Partitions:
         return self.n_rows
 
     def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
-        return reduce_on_workers(work, join, self.parts)
+        return reduce_on_workers(partial(_work_on_part, self.assemble, work), join, self.parts)
+
+
+def _work_on_part(assemble: Callable[[Any], Rows], work: Callable[[Rows], T], part: Any) -> T:
+    return work(assemble(part))
 
 
 @contextmanager

@@ -64,6 +64,11 @@ class Digest:
         shift = self.factor[0, self.terms.size :] / self.factor[0, 0]
         return np.asarray(self.target.center + self.target.scale * shift)
 
+    def as_rows(self) -> tuple[Array, Array]:
+        """A few rows of terms, and of targets in the user's units, whose sum of squared errors is the data's mean."""
+        rows, size = self.factor / self.factor[0, 0], self.terms.size
+        return rows[:, :size], rows[:, size:] * self.target.scale + rows[:, :1] * self.target.center
+
     def squared_errors(self, basis: Basis, theta: Array) -> Array:
         """The weighted sum of squared errors of polynomials, given as terms × (any axes) × targets."""
         size, own = basis.terms.size, self.basis.at_degree(basis.terms.degree)
@@ -94,7 +99,7 @@ class Digest:
         target = _union((self.target, other.target), weights, *self._target_span(), *other._target_span())
         with blas_for(self.terms.size):
             factor = stack(self._factor_in(basis, target), other._factor_in(basis, target))
-            region = self.region and other.region and self.region.merge(other.region, Region.shaped_by(basis, factor))
+            region = self.region and other.region and self.region.merge(other.region, basis, factor)
         return Digest(basis, target, factor, self.rows + other.rows, self.log_weight + other.log_weight, ranges, region)
 
     def _target_span(self) -> tuple[Array, Array]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import eigvalsh
 
 from fitline.core.basis import Basis
 from fitline.core.evaluation import Evaluator
@@ -16,6 +15,7 @@ from fitline.core.types import EPS, Array
 
 _THICKNESS = 1e-9  # of a column's scale: how far a row may stand off an exact dependence
 _SLACK = 1e-5  # for rounding, which the thinnest directions magnify
+_MARGINS = np.geomspace(1e-9, 1, 80)
 _TIED = 0.5  # a column is tied to earlier ones if they explain this much of its variance
 
 
@@ -66,26 +66,30 @@ class Region:
         limit = self.radius * (1 + _SLACK) + _SLACK
         return ~(Evaluator(self.basis, self.metric, squared=True)(rows)[:, 0] <= limit**2)
 
-    def merge(self, other: Region, shape: Region) -> Region:
-        """The smaller of two ellipsoids around both regions: one of this shape, and one of the given shape.
+    def merge(self, other: Region, basis: Basis, factor: Array) -> Region:
+        """An ellipsoid around both regions, given the factor of all their rows.
 
-        Each change of shape loses a little, so a long stream keeps its shape until another is better.
+        Each change of shape loses a little, so a stream keeps its ellipsoid for as long as new rows fit inside.
         """
-        grown = replace(self, radius=max(self.radius, other._reach_in(self)))
-        reshaped = replace(shape, radius=max(self._reach_in(shape), other._reach_in(shape)))
-        return grown if grown._log_volume() <= reshaped._log_volume() else reshaped
+        if other._reach_in(self) <= self.radius < np.inf:
+            return self
+        shape = Region.shaped_by(basis, factor)
+        return replace(shape, radius=max(self._reach_in(shape), other._reach_in(shape)))
 
     def _reach_in(self, other: Region) -> float:
-        """An upper bound on `other`'s distance for any row in this region."""
+        """An upper bound on `other`'s distance for any row in this region, which is all but exact.
+
+        That is the largest |shift + z @ stretch| with |z| <= radius. By duality, each multiplier above the
+        largest squared stretch gives a bound.
+        """
         with np.errstate(over="ignore", invalid="ignore"):
             metric = other.basis.convert(other.metric, self.basis)
             stretch = solve_triangle(self.metric[1:], metric[1:])
             shift, gram = metric[0] - self.metric[0] @ stretch, stretch.T @ stretch
-            if not np.isfinite(gram).all():
+            if not np.isfinite(gram.trace() + shift @ shift + self.radius):
                 return np.inf
-            most = eigvalsh(gram, subset_by_index=[len(gram) - 1] * 2, check_finite=False)[0]
-            return float(np.linalg.norm(shift) + self.radius * np.sqrt(most))
-
-    def _log_volume(self) -> float:
-        axes = np.log(self.basis.scale) - np.log(abs(self.metric[1:].diagonal()))
-        return float((axes + np.log(max(self.radius, 1))).sum())
+            squares, axes = np.linalg.eigh(gram)
+            pulls = np.maximum(squares, 0) * (shift @ axes) ** 2
+            margins = (squares[-1] + pulls.sum() ** 0.5 / max(self.radius, 1e-9) + 1e-280) * _MARGINS
+            bounds = (squares[-1] + margins) * self.radius**2 + (1 / (squares[-1] - squares + margins[:, None])) @ pulls
+            return float(np.sqrt(shift @ shift + np.fmin.reduce(bounds, initial=np.inf)))

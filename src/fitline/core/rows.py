@@ -48,7 +48,7 @@ class Rows:
     x: Any
     y: Array | None = None
     weights: Array | None = None
-    names: Sequence[str] | None = None
+    names: Sequence[Any] | None = None
     offset: int = 0  # rows of the source that come before these
     index: Array | None = None  # if given, only these rows count
 
@@ -172,9 +172,6 @@ class Rows:
         if n > size and len(sample) < size // 8 and self.weights is not None:
             return self.take(np.flatnonzero(self.selected_weights())).sample(size)
         return sample
-
-    def name(self, column: int) -> str:
-        return f"x{column}" if self.names is None else self.names[column]
 
     def refuse_bad_values(self) -> None:
         """Raise an error that names the first value no fit can use, if there is one."""

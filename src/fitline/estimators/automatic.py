@@ -73,9 +73,7 @@ class PolynomialRegressionCV(Regressor):
         search.explore(degrees, alphas, whole_number("max_terms", self.max_terms, 1))
         chosen = search.choose()
         model = search.recipe_for(chosen).fit(data.source)
-        self._adopt(
-            replace(model, calibration=Calibration.each_target(held_out(search, chosen))), data.names, data.flat
-        )
+        self._adopt(replace(model, calibration=Calibration.each_target(held_out(search, chosen))), data.form)
         scores = 1 - np.array([trial.errors for trial in search.trials])
         self.cv_results_ = {
             "degree": np.array([trial.degree for trial in search.trials]),

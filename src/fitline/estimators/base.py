@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -20,23 +20,29 @@ from fitline.core.rows import Rows, Source
 from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.estimators.dask_inputs import as_partitions, is_dask, layout, map_lazily
-from fitline.estimators.inputs import as_rows
+from fitline.estimators.inputs import Labels, are_names, as_rows, labels_of
 from fitline.estimators.results import Influence, Summary
 
 
-class Training:
-    """Rows to fit or score, and what a model remembers of their form."""
+class Form(NamedTuple):
+    """How the training rows were labelled and shaped."""
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any, order: Sequence[str] | None = None) -> None:
+    columns: Labels = None
+    targets: Labels = None
+    flat: bool = True  # y was a vector
+
+
+class Training:
+    """Rows to fit or score. Labelled columns are put in the order of those that a model has `seen`."""
+
+    def __init__(self, X: Any, y: Any, sample_weight: Any, seen: Form | None = None) -> None:
+        order, targets = seen[:2] if seen else (None, None)
+        if targets and set(targets) == set(labels_of(y) or ()):
+            y = y[list(targets)]
         if y is None:
             raise InputError("This estimator requires y to be passed, but the target y is None.")
-        self.source: Source
-        if is_dask(X):
-            self.source, self.names = as_partitions(X, y, sample_weight, order), layout(X, order).names
-        else:
-            self.source = as_rows(X, y, sample_weight, order)
-            self.names = self.source.names
-        self.flat = len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1
+        self.source: Source = (as_partitions if is_dask(X) else as_rows)(X, y, sample_weight, order)
+        self.form = Form(labels_of(X), labels_of(y), len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1)
         if not len(self.source):
             raise InputError("X has no rows: 0 sample(s), while a minimum of 1 is required.")
 
@@ -45,8 +51,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """All of a fit is one immutable `Model`, swapped in last, so a failed fit leaves the old one whole."""
 
     _model: Model
-    _names: Sequence[str] | None
-    _flat: bool  # y was a vector
+    _form: Form
 
     def _recipe(self, n_columns: int) -> Recipe:
         raise NotImplementedError
@@ -62,36 +67,34 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit these rows, forgetting any earlier ones. X may be an array, a data frame, sparse, or Dask's."""
         data = Training(X, y, sample_weight)
-        return self._adopt(self._recipe(data.source.n_columns).fit(data.source), data.names, data.flat)
+        return self._adopt(self._recipe(data.source.n_columns).fit(data.source), data.form)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add these rows to the earlier ones. With the default solver, the result is that of one fit on all."""
         if not self.__sklearn_is_fitted__():
             data = Training(X, y, sample_weight)
             model = self._recipe(data.source.n_columns).fit(data.source, streaming=True)
-            return self._adopt(model, data.names, data.flat, streaming=True)
+            return self._adopt(model, data.form, streaming=True)
         data = self._more(X, y, sample_weight)
-        recipe, targets = self._recipe(data.source.n_columns), 1 if data.flat else np.shape(y)[1]
+        recipe, targets = self._recipe(data.source.n_columns), 1 if data.form.flat else np.shape(y)[1]
         if recipe.terms != self._model.recipe.terms:
             raise InputError("The degree or interaction_only has changed since the last fit. Call fit to start again.")
         if targets != (known := self._model.solution.polynomial.theta.shape[1]):
             raise InputError(f"y has {targets} target(s), but the earlier rows had {known}. Call fit to start again.")
-        return self._adopt(
-            recipe.fit(data.source, self._model, streaming=True), self._names, self._flat, streaming=True
-        )
+        return self._adopt(recipe.fit(data.source, self._model, streaming=True), self._form, streaming=True)
 
-    def _adopt(self, model: Model, names: Sequence[str] | None, flat: bool, streaming: bool = False) -> Self:
+    def _adopt(self, model: Model, form: Form, streaming: bool = False) -> Self:
         if not (streaming and model.known.rows < model.recipe.terms.size):  # a stream's first rows prove nothing
-            for warning in model.warnings(names):
+            for warning in model.warnings([str(label) for label in form.columns or ()]):
                 warnings.warn(warning, stacklevel=3)
-        self.__dict__.update(_model=model, _names=names, _flat=flat)
+        self.__dict__.update(_model=model, _form=form)
         return self
 
     def predict(self, X: Any) -> Any:
         """Predictions, shaped like the y that was fitted. For Dask input they stay lazy."""
         curve = self._fitted.curve
         values = self._each_row(curve, X, lambda: np.empty((0, self._n_targets)))
-        return values[:, 0] if self._flat else values
+        return values[:, 0] if self._form.flat else values
 
     def predict_interval(
         self, X: Any, level: float = 0.95, kind: str = "prediction", sample_weight: Any = None
@@ -102,7 +105,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         intervals = Intervals(self._fitted, level, kind)
         bounds = self._each_row(intervals, X, lambda: np.empty((0, self._n_targets, 3)), sample_weight)
-        bounds = bounds[:, 0] if self._flat else bounds
+        bounds = bounds[:, 0] if self._form.flat else bounds
         return bounds[..., 0], bounds[..., 2]
 
     def extrapolates(self, X: Any) -> Any:
@@ -144,7 +147,8 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def _columns(self) -> Sequence[str]:
-        return self._names or [f"x{j}" for j in range(self.n_features_in_)]
+        labels = self._form.columns
+        return labels if labels and are_names(labels) else [f"x{j}" for j in range(self.n_features_in_)]
 
     def _check_width(self, n_columns: int) -> None:
         if n_columns != self.n_features_in_:
@@ -154,7 +158,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             )
 
     def _more(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        data = Training(X, y, sample_weight, self._names if self.__sklearn_is_fitted__() else None)
+        data = Training(X, y, sample_weight, self._form if self.__sklearn_is_fitted__() else None)
         self._check_width(data.source.n_columns)
         return data
 
@@ -162,9 +166,9 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if is_dask(X):
             if weights is not None:
                 raise InputError("Intervals for Dask rows take no sample_weight. Compute the rows first.")
-            self._check_width(layout(X, self._names).n_columns)
-            return map_lazily(work, X, self._names, empty())
-        rows = as_rows(X, None, weights, self._names)
+            self._check_width(layout(X, self._form.columns).n_columns)
+            return map_lazily(work, X, self._form.columns, empty())
+        rows = as_rows(X, None, weights, self._form.columns)
         self._check_width(rows.n_columns)
         return work(rows) if len(rows) else empty()
 
@@ -174,9 +178,9 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_names_in_(self) -> Array:
-        if self._fitted and self._names is None:
+        if not (self._fitted and are_names(self._form.columns)):
             raise AttributeError("feature_names_in_ exists only after a fit on a data frame with named columns.")
-        return np.array(self._names, dtype=object)
+        return np.array(self._form.columns, dtype=object)
 
     @property
     def term_names_(self) -> list[str]:
@@ -187,12 +191,12 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def coef_(self) -> Array:
         """In the user's units, in the order of `PolynomialFeatures(include_bias=False)`."""
         slopes = self._fitted.solution.polynomial.coefficients[1:].T
-        return np.array(slopes[0] if self._flat else slopes)
+        return np.array(slopes[0] if self._form.flat else slopes)
 
     @property
     def intercept_(self) -> Any:
         intercepts = self._fitted.solution.polynomial.coefficients[0]
-        return intercepts[0] if self._flat else intercepts.copy()
+        return intercepts[0] if self._form.flat else intercepts.copy()
 
     @property
     def rank_(self) -> int | None:
@@ -207,7 +211,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def cost_history_(self) -> Array:
         """The cost, with any penalty, before the first step and after each."""
-        return self._fitted.solution.cost_history
+        return self._fitted.solution.cost_history.copy()
 
     @property
     def theta_path_(self) -> Array | None:
@@ -216,4 +220,4 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if model.solution.path is None:
             return None
         path = model.solution.path[:, int(not model.recipe.objective.fit_intercept) :]
-        return path[..., 0] if self._flat else path
+        return np.array(path[..., 0] if self._form.flat else path)

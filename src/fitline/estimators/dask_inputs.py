@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,67 +13,85 @@ import numpy as np
 from fitline.core.cluster import Partitions, run_alone
 from fitline.core.rows import Rows
 from fitline.core.types import Array
-from fitline.estimators.inputs import as_rows, refuse_mismatch
+from fitline.estimators.inputs import Labels, as_rows, refuse_mismatch
+
+Pieces = list[tuple[Any, int, int]]  # blocks, each with the rows to take from it
 
 
 def is_dask(values: Any) -> bool:
     return hasattr(values, "__dask_graph__")
 
 
-def layout(X: Any, order: Sequence[str] | None) -> Rows:
-    """No rows, but X's columns: enough to check their types, number and names on the client."""
-    return as_rows(X._meta if hasattr(X, "columns") else np.empty((0, *X.shape[1:]), X.dtype), order=order)
+def layout(X: Any, order: Labels) -> Rows:
+    """X's columns with hardly a row: enough to check their types, number and names on the client."""
+    return as_rows(X._meta if hasattr(X, "columns") else np.empty((1, *X.shape[1:]), X.dtype), order=order)
 
 
-def as_partitions(X: Any, y: Any, weights: Any, order: Sequence[str] | None) -> Partitions:
+def as_partitions(X: Any, y: Any, weights: Any, order: Labels) -> Partitions:
     """X's partitions, with y and the weights cut to match."""
+    from dask.base import compute
     from dask.delayed import delayed
 
     n_columns = layout(X, order).n_columns
-    if hasattr(X, "columns"):
-        lengths, blocks = tuple(X.map_partitions(len).compute()), X.to_delayed()
-    else:
-        X = _sized(X).rechunk({1: -1})
-        lengths, blocks = X.chunks[0], X.to_delayed().ravel()
-    beside = [_cut(values, label, lengths) for label, values in (("y", y), ("sample_weight", weights))]
-    offsets, build = np.cumsum([0, *lengths]).tolist(), delayed(partial(as_rows, order=order), pure=False)
-    parts = [build(*block, offset=offset) for offset, *block in zip(offsets, blocks, *beside, strict=False)]
-    return Partitions(parts, offsets[-1], n_columns)
+    blocks = [_blocks(values) for values in (X, y, weights)]
+    counted = [[delayed(len)(block) if np.isnan(n) else n for block, n in each] for each in blocks]
+    lengths = compute(*counted) if any(is_dask(n) for each in counted for n in each) else counted
+    bounds = [0, *accumulate(lengths[0])]
+    beside = []
+    for label, values, own, sizes in zip(("y", "sample_weight"), (y, weights), blocks[1:], lengths[1:], strict=True):
+        if own:
+            refuse_mismatch(label, sum(sizes), bounds[-1])
+        beside.append(_cut([block for block, _ in own], sizes, bounds) if own else [values] * len(blocks[0]))
+    parts = [(x, *rest) for (x, _), *rest in zip(blocks[0], *beside, bounds, strict=False)]
+    return Partitions(partial(_assemble, order), parts, bounds[-1], n_columns)
 
 
-def _sized(values: Any) -> Any:
-    import dask.array
+def _blocks(values: Any) -> list[tuple[Any, Any]]:
+    """Blocks of whole rows, each with its length or NaN.
 
-    if hasattr(values, "to_dask_array"):
-        return values.to_dask_array(lengths=True)
-    array = values if is_dask(values) else dask.array.from_array(np.asarray(values), name=False)
-    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
-
-
-def _cut(values: Any, label: str, lengths: tuple[int, ...]) -> Sequence[Any]:
+    The graphs stay unoptimised: optimised apart, X and y would each run a shuffle that they share, in
+    different row orders.
+    """
     if values is None or np.isscalar(values):
-        return [values] * len(lengths)
-    array = _sized(values)
-    refuse_mismatch(label, len(array), sum(lengths))
-    return list(array.rechunk((lengths, *array.shape[1:])).to_delayed().ravel())
+        return []
+    if not is_dask(values):
+        return [(np.asarray(values), len(values))]
+    if not hasattr(values, "chunks"):
+        return [(block, np.nan) for block in values.to_delayed(optimize_graph=False)]
+    values = values.rechunk({1: -1}) if values.ndim > 1 and values.numblocks[1] > 1 else values
+    return list(zip(values.to_delayed(optimize_graph=False).ravel(), values.chunks[0], strict=True))
 
 
-def map_lazily(work: Callable[[Rows], Array], X: Any, order: Sequence[str] | None, empty: Array) -> Any:
+def _cut(blocks: list[Any], lengths: Sequence[int], bounds: list[int]) -> list[Pieces]:
+    starts, result = [0, *accumulate(lengths)], []
+    for start, stop in pairwise(bounds):
+        first = min(bisect_right(starts, start), len(blocks)) - 1
+        last = max(first, min(bisect_right(starts, stop - 1), len(blocks)) - 1)
+        pieces = [(blocks[i], max(start - starts[i], 0), stop - starts[i]) for i in range(first, last + 1)]
+        result.append([piece if is_dask(piece[0]) else (piece[0][start:stop], 0, stop - start) for piece in pieces])
+    return result
+
+
+def _assemble(order: Labels, part: tuple[Any, Any, Any, int]) -> Rows:
+    x, *beside, offset = part
+    y, weights = (
+        np.concatenate([np.asarray(block)[a:b] for block, a, b in each]) if isinstance(each, list) else each
+        for each in beside
+    )
+    return as_rows(x, y, weights, order, offset)
+
+
+def map_lazily(work: Callable[[Rows], Array], X: Any, order: Labels, empty: Array) -> Any:
     """A Dask array of `work` on each partition. `empty` is its result for no rows."""
     import dask.array
     from dask.delayed import delayed
 
-    if hasattr(X, "columns"):
-        lengths, blocks = [np.nan] * X.npartitions, X.to_delayed()
-    else:
-        X = X.rechunk({1: -1})
-        lengths, blocks = X.chunks[0], X.to_delayed().ravel()
-    task = delayed(partial(run_alone, _on_block, work, order, empty), pure=False)
-    shapes = [(length, *empty.shape[1:]) for length in lengths]
-    return dask.array.concatenate(
-        [dask.array.from_delayed(task(block), shape, meta=empty) for block, shape in zip(blocks, shapes, strict=True)]
-    )
+    task, results, offset = delayed(partial(run_alone, _on_block, work, order, empty), pure=False), [], 0
+    for block, length in _blocks(X):
+        results.append(dask.array.from_delayed(task(block, offset), (length, *empty.shape[1:]), meta=empty))
+        offset += 0 if np.isnan(length) else length
+    return dask.array.concatenate(results)
 
 
-def _on_block(work: Callable[[Rows], Array], order: Sequence[str] | None, empty: Array, block: Any) -> Array:
-    return work(as_rows(block, order=order)) if block.shape[0] else empty
+def _on_block(work: Callable[[Rows], Array], order: Labels, empty: Array, block: Any, offset: int) -> Array:
+    return work(as_rows(block, order=order, offset=offset)) if block.shape[0] else empty

@@ -13,10 +13,12 @@ from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.errors import InputError
 
+Labels = Sequence[Any] | None  # of a data frame's columns
+
 _ENCODE = "Turn it into numbers first, or call fitline.fit(table, target=...), which prepares text and dates."
 
 
-def as_rows(X: Any, y: Any = None, weights: Any = None, order: Sequence[str] | None = None, offset: int = 0) -> Rows:
+def as_rows(X: Any, y: Any = None, weights: Any = None, order: Labels = None, offset: int = 0) -> Rows:
     """`order` names the columns that a model was fitted on, by which a data frame's are then arranged."""
     x, names = _features(X, order)
     n = len(x[0]) if isinstance(x, list) else x.shape[0]
@@ -43,13 +45,22 @@ def refuse_mismatch(label: str, length: int, n: int) -> None:
         )
 
 
-def column_names(columns: Sequence[Any]) -> list[str] | None:
-    return list(columns) if all(isinstance(name, str) for name in columns) else None
+def are_names(labels: Labels) -> bool:
+    """Whether scikit-learn would take these for feature names."""
+    return labels is not None and all(isinstance(label, str) for label in labels)
 
 
-def _features(X: Any, order: Sequence[str] | None) -> tuple[Any, Sequence[str] | None]:
+def labels_of(frame: Any) -> Labels:
+    """A frame's column labels, if they are of a kind that a model file can hold."""
+    labels = list(getattr(frame, "columns", ())) if len(getattr(frame, "shape", ())) == 2 else []
+    return labels if labels and all(isinstance(label, (str, int)) for label in labels) else None
+
+
+def _features(X: Any, order: Labels) -> tuple[Any, Labels]:
     if type(X) is not np.ndarray and nw.dependencies.is_into_dataframe(X) and X.shape[1]:
         return _frame_columns(X, order)
+    if hasattr(X, "collect"):
+        raise InputError("X is a lazy frame. Collect it first, or pass the file to fitline.fit, which streams it.")
     x = X if type(X) is not np.ndarray and scipy.sparse.issparse(X) else _numbers(X, "X")
     if x.ndim != 2:
         raise InputError(
@@ -67,21 +78,21 @@ def _features(X: Any, order: Sequence[str] | None) -> tuple[Any, Sequence[str] |
     return x, None
 
 
-def _frame_columns(X: Any, order: Sequence[str] | None) -> tuple[list[Any], Sequence[str] | None]:
+def _frame_columns(X: Any, order: Labels) -> tuple[list[Any], Labels]:
     try:
         frame = nw.from_native(X, eager_only=True)
     except nw.exceptions.DuplicateError as error:
         raise InputError(f"X has columns with the same name. Rename them. {error}") from None
     labels = frame.columns
-    if order is not None and column_names(labels) and labels != list(order):
-        missing, extra = sorted(set(order) - set(labels)), sorted(set(labels) - set(order))
-        if missing or extra:
-            raise InputError(
-                "The feature names should match those that were passed during fit. "
-                f"Missing now: {missing or 'none'}. Unseen at fit time: {extra or 'none'}."
-            )
+    if order is not None and set(order) == set(labels):
         labels = list(order)
-    return [_column(frame.get_column(label), label) for label in labels], column_names(labels)
+    elif order is not None and are_names(order) and are_names(labels):
+        missing, extra = sorted(set(order) - set(labels)), sorted(set(labels) - set(order))
+        raise InputError(
+            "The feature names should match those that were passed during fit. "
+            f"Missing now: {missing or 'none'}. Unseen at fit time: {extra or 'none'}."
+        )
+    return [_column(frame.get_column(label), label) for label in labels], labels if labels_of(frame) else None
 
 
 def _column(series: Any, label: Any) -> Any:
@@ -89,7 +100,7 @@ def _column(series: Any, label: Any) -> Any:
     native = series.to_native()
     if isinstance(native.dtype, np.dtype) and native.dtype.kind not in "mM":
         return _numbers(native.to_numpy(), f"Column {label!r} of X")
-    if not (series.dtype.is_numeric() or series.dtype == nw.Boolean):
+    if not (series.dtype.is_numeric() or series.dtype == nw.Boolean or getattr(native.dtype, "kind", "O") in "fiub"):
         raise InputError(
             f"Column {label!r} of X holds {series.dtype} values (text, categories or dates), not numbers. {_ENCODE}"
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from fitline.errors import InputError
 from fitline.estimators.automatic import PolynomialRegressionCV
-from fitline.estimators.base import Regressor
+from fitline.estimators.base import Form, Regressor
 from fitline.estimators.fixed import LinearRegression, PolynomialRegression
 from fitline.solvers.interface import Solver
 from fitline.storage.file import Document
@@ -37,7 +37,8 @@ def dump_estimator(estimator: Any) -> tuple[str, Document]:
         if not isinstance(options["random_state"], Integral):
             options["random_state"] = None
         options |= {name: list(options[name]) for name in ("degrees", "alphas") if np.iterable(options[name])}
-    about = {"options": options, "names": estimator._names, "flat": estimator._flat, "cv_results": results}
+    names, targets, flat = estimator._form
+    about = {"options": options, "names": names, "target_names": targets, "flat": flat, "cv_results": results}
     return kind, {"estimator": about, "model": dump_model(model)}
 
 
@@ -49,7 +50,7 @@ def load_estimator(document: Document) -> Regressor:
     if names is not None and len(names) != model.recipe.terms.n_columns:
         raise ValueError("the names do not match the columns")
     estimator = _KINDS[document["kind"]](**options)
-    estimator.__dict__.update(_model=model, _names=names, _flat=bool(about["flat"]))
+    estimator.__dict__.update(_model=model, _form=Form(names, about["target_names"], bool(about["flat"])))
     if about["cv_results"]:
         results = about["cv_results"].items()
         estimator.cv_results_ = {name: np.array(values, int if name == "degree" else float) for name, values in results}

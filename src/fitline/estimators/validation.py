@@ -15,7 +15,8 @@ from fitline.analysis.learning import SCORINGS, Scores, Slices, learn, listed_sl
 from fitline.analysis.model import Recipe
 from fitline.analysis.scores import Errors
 from fitline.analysis.search import Search, Trial
-from fitline.analysis.verdict import Cell, Verdict, judge
+from fitline.analysis.suspects import Cell
+from fitline.analysis.verdict import Verdict, judge
 from fitline.core.rows import Rows
 from fitline.core.terms import Terms
 from fitline.core.types import Array
@@ -56,16 +57,18 @@ def recipe_of(model: Any, n_columns: int) -> tuple[Recipe, bool]:
 class Refits:
     """Fits a model on rows as its user would, for the few models that digests cannot stand in for."""
 
-    def __init__(self, model: Any, X: Any, y: Any, data: Training) -> None:
+    def __init__(self, model: Any, X: Any, y: Any, data: Training, groups: Any = None) -> None:
         if not isinstance(data.source, Rows):
             raise InputError("On Dask data, use LinearRegression or PolynomialRegression with the default solver here.")
         self._model, (self._X, self._y), self._rows = model, indexable(X, y), data.source
+        self._groups = groups
 
     def errors(self, train: Array, test: Array) -> list[Errors | None]:
         rows, model = self._rows, clone(self._model)
         key = f"{model.steps[-1][0]}__sample_weight" if isinstance(model, Pipeline) else "sample_weight"
-        weights = {} if rows.weights is None else {key: rows.weights[train]}
-        model.fit(_safe_indexing(self._X, train), _safe_indexing(self._y, train), **weights)
+        extras = {} if rows.weights is None else {key: rows.weights[train]}
+        extras |= {} if self._groups is None else {"groups": np.asarray(self._groups)[train]}
+        model.fit(_safe_indexing(self._X, train), _safe_indexing(self._y, train), **extras)
         return [
             Errors.of(
                 rows.targets[part],
@@ -124,7 +127,7 @@ def curve_scores(
             [(rng.permutation(train) if shuffle else train, test) for train, test in listed], train_sizes
         )
     if isinstance(model, PolynomialRegressionCV):
-        return Refits(model, X, y, data).learn(sizes, splits, scoring)
+        return Refits(model, X, y, data, None if fold_count(model.cv) else groups).learn(sizes, splits, scoring)
     recipe, exact = recipe_of(model, data.source.n_columns)
     if exact:
         return learn(recipe, data.source, sizes, splits, scoring)
@@ -148,7 +151,11 @@ def verdict_on(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any, cv: 
     search.explore(None, None)
 
     def locate(cell: Cell) -> str:
-        column = "y" if cell.column is None else f"column {data.names[cell.column] if data.names else cell.column}"
+        column = (
+            "y"
+            if cell.column is None
+            else f"column {data.form.columns[cell.column] if data.form.columns else cell.column}"
+        )
         return f"row {cell.row} (counting from 0) of {column}"
 
     return judge(search, own, locate)

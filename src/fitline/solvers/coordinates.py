@@ -52,17 +52,15 @@ def whitened(system: System, start: Polynomial | None) -> tuple[Coordinates, Arr
     """Coordinates in which the cost is equally curved in every direction, and the starting φ."""
     digest = system.digest
     mix = system.root * digest.weight**0.5
-    rows = digest.factor[:, : digest.terms.size] / digest.weight**0.5
+    rows = digest.as_rows()[0]
     penalty = np.zeros(mix.shape[1])
     if system.objective.alpha:
         seen = rows @ mix
         curvature, axes = np.linalg.eigh(seen.T @ seen)
         mix, penalty = mix @ axes, np.clip(1 - curvature, 0, 1)
-    theta = (
-        start.basis.convert(start.theta, digest.basis)
-        if start
-        else np.add(*system.in_user_units(system.theta(0 * system.optimum)))
-    )
+    theta = np.add(*system.in_user_units(system.theta(0 * system.optimum)))
+    if start:  # unless it has left for infinity on the range of the new rows
+        theta = min(theta, start.basis.convert(start.theta, digest.basis), key=system.cost)
     phi = np.linalg.lstsq(
         np.vstack([rows @ mix, np.diag(penalty**0.5)]),
         np.vstack([rows @ theta, np.zeros((len(penalty), theta.shape[1]))]),

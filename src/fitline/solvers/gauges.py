@@ -36,6 +36,13 @@ class DigestGauge:
     def optimum(self, phi: Array) -> float:
         return self._optimum
 
+    def batch_step(self, phi: Array) -> Array:
+        """One step of rate 1 on all rows so far, for whitened coordinates."""
+        digest, coordinates = self._system.digest, self._coordinates
+        x, y = digest.as_rows()
+        x = x @ coordinates.mix
+        return np.asarray(phi - x.T @ (x @ phi - y) - coordinates.penalty[:, None] * phi)
+
 
 class RowGauge:
     """Measures on the problem's new rows, in memory that grows only in step with the terms."""

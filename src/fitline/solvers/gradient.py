@@ -86,16 +86,16 @@ class GradientDescent(Solver):
 
     def _fixed_steps(self, system: System, start: Polynomial | None, rate: float) -> Steps:
         """The textbook's steps, in the objective's units, on the digest's few rows in place of the data's."""
-        digest, objective, size = system.digest, system.objective, system.digest.terms.size
+        digest, objective = system.digest, system.objective
         units, factors = objective.units(digest.terms, digest.ranges)
-        to_digest, rows = units.change_to(digest.basis), digest.factor / digest.factor[0, 0]
-        means = rows[0, :size] @ to_digest if objective.normalize else None
+        to_digest, (rows, targets) = units.change_to(digest.basis), digest.as_rows()
+        means = rows[0] @ to_digest if objective.normalize else None
         embedding = objective.embedding(units, factors, system.kept, means)
         lift = dense(to_digest @ embedding)
         ridge = np.eye(lift.shape[1])[int(objective.fit_intercept) :] * (objective.alpha / digest.weight) ** 0.5
-        x = np.vstack([rows[:, :size] @ lift, ridge[: len(ridge) if objective.alpha else 0]])
+        x = np.vstack([rows @ lift, ridge[: len(ridge) if objective.alpha else 0]])
         y = np.zeros((len(x), len(digest.target.center)))
-        y[: len(rows)] = rows[:, size:] * digest.target.scale + rows[:, :1] * digest.target.center
+        y[: len(rows)] = targets
         theta = np.zeros((lift.shape[1], y.shape[1]))
         if start:
             theta = objective.free_coefficients(embedding, system.kept, start.basis.convert(start.theta, units))

@@ -56,22 +56,32 @@ def _short_of_digits(system: System, inflation: float) -> bool:
     return bool(((noise * sensitivity < sizes) & (sizes < 1e12 * rounding * sensitivity)).any())
 
 
-def _refine(system: System, source: Source, theta: Array, inflation: float) -> tuple[Array, Array, Array | None]:
+def _refine(system: System, source: Source, start: Array, inflation: float) -> tuple[Array, Array, Array | None]:
     """θ as high and low parts, and if there is no penalty, each target's sum of squared errors."""
-    low, last_fall = np.zeros(theta.shape), np.inf
-    scale = system.digest.weight * (1 + (theta**2).sum())
-    aim = 1e-26 if system.digest.rows * theta.size <= _ALWAYS_REFINED else 1e-19  # with digits to spare for raw powers
+    digest, theta, low, falls = system.digest, start, np.zeros(start.shape), [np.inf]
+    scale = digest.weight * (1 + (theta**2).sum())
+    aim = 1e-26 if digest.rows * theta.size <= _ALWAYS_REFINED else 1e-19  # with digits to spare for raw powers
     contraction = min(EPS * inflation * len(theta), 1e-3)
     for _ in range(_MOST_STEPS):
-        work = partial(exact_gradient, basis=system.digest.basis, target=system.target, high=theta, low=low)
+        work = partial(exact_gradient, basis=digest.basis, target=system.target, high=theta, low=low)
         sums = source.reduce(work, add_pairs).sum(axis=2).T
         step, fall = system.newton_step(sums[:-1], theta)
         squares = sums[-1]
-        if not fall.sum() < last_fall:
+        if not fall.sum() < falls[-1]:
             break
         theta, low = add(theta, 0.0, step + low, 0.0)
-        last_fall, squares = fall.sum(), np.maximum(squares - fall, 0)
+        falls, squares = [*falls, fall.sum()], np.maximum(squares - fall, 0)
         # A penalty's gradient is known only to float64, so there a second step gains nothing.
-        if system.objective.alpha or last_fall * contraction**2 <= aim**2 * scale:
+        if system.objective.alpha or falls[-1] * contraction**2 <= aim**2 * scale:
             break
+    if len(falls) == 1 or (
+        falls[1] > 1e-22 * (digest.factor[1:, len(theta) :] ** 2).sum() and _predicts_worse(system, theta, start)
+    ):
+        return start, 0 * low, None
     return theta, low, None if system.objective.alpha else squares * system.target.scale**2
+
+
+def _predicts_worse(system: System, refined: Array, start: Array) -> bool:
+    """At a row far beyond the rest, float64 cannot evaluate high powers, and only the unrefined θ allows for that."""
+    after, before = (system.cost(np.add(*system.in_user_units(theta))) for theta in (refined, start))
+    return not after <= (1 + 1e-6) * before + 1e-18 * system.digest.total_squares.sum() / system.digest.weight

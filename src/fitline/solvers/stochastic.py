@@ -81,6 +81,14 @@ class StochasticGradientDescent(Solver):
                 seen += len(order)
                 if may_stop and not (held or rate or gauge.estimated) and gauge.arrived(gauge.cost(phi), self.tol):
                     break
+            if (
+                problem.streaming
+                and not rate
+                and isinstance(gauge, DigestGauge)
+                and not gauge.arrived(gauge.cost(phi), 0.01)
+            ):
+                # Earlier rows are gone, and steps on the new ones alone may have wrecked their fit.
+                phi = gauge.batch_step(phi)
             history.append(cost := gauge.cost(phi))
             if path[0].size <= MOST_TRACED:
                 path.append(coordinates.mix @ phi)

@@ -35,7 +35,10 @@ class System:
             self._level = y[0] / factor[0, 0]
         else:
             equation = digest.basis.terms_at(np.zeros(digest.terms.n_columns))
-            self._pivot = int(kept[np.argmax(abs(equation[kept]) / (np.linalg.norm(factor[:, kept], axis=0) + 1e-100))])
+            squares = column_squares(factor[:, kept])
+            if objective.alpha:
+                squares += objective.alpha * column_squares(self._to_units[:, kept])
+            self._pivot = int(kept[np.argmax(abs(equation[kept]) / (np.sqrt(squares) + 1e-100))])
             self.free, self._level = kept[kept != self._pivot], np.zeros(y.shape[1])
             y = y + factor[:, :1] * (self.target.center / self.target.scale)
             self.target = replace(self.target, center=np.zeros(y.shape[1]))
@@ -76,6 +79,12 @@ class System:
         return self.independent
 
     @cached_property
+    def _to_units(self) -> Array:
+        """From θ here to the penalised coefficients in the objective's units."""
+        units, factors = self.objective.units(self.digest.terms, self.digest.ranges)
+        return np.asarray((dense(self.digest.basis.change_to(units)) / factors[:, None])[self.kept[1:]])
+
+    @cached_property
     def from_units(self) -> Any:
         """From θ in the objective's units to the free coefficients here."""
         units, factors = self.objective.units(self.digest.terms, self.digest.ranges)
@@ -93,7 +102,16 @@ class System:
         rows = np.argsort(-abs(constraints).max(axis=1), kind="stable")
         q, r, columns = qr(constraints[rows], mode="economic", pivoting=True)
         length = solve_triangle(r, np.eye(len(r))[columns], transposed=True)
-        return from_units[part.repeats] @ q[np.argsort(rows)] @ length, length
+        shares = from_units[part.repeats] @ q[np.argsort(rows)] @ length
+        if not self.objective.alpha:
+            # Beside a far outlier the smallest θ can be one whose terms cancel beyond float64. Then repeats get 0.
+            phi = solve_triangle(part.triangle, part.rhs)
+            tied, untied = (
+                np.linalg.norm(self._noise[at, None] * x)
+                for at, x in ((part.repeats, shares @ phi), (part.chosen, phi))
+            )
+            shares *= tied <= 1e-3 * np.linalg.norm(part.rhs) + 30 * untied
+        return shares, length
 
     @cached_property
     def penalty(self) -> Array:
@@ -103,8 +121,7 @@ class System:
             return np.zeros((0, len(part.chosen)))
         if len(part.repeats):
             return np.asarray(self.objective.alpha**0.5 * self._ties[1])
-        units, factors = self.objective.units(self.digest.terms, self.digest.ranges)
-        change = (dense(self.digest.basis.change_to(units)) / factors[:, None])[self.kept[1:]]
+        change = self._to_units
         free = change[:, self.free] - np.outer(change[:, self._pivot], self._ratios)
         return np.asarray(self.objective.alpha**0.5 * free[:, part.chosen])
 
@@ -115,7 +132,7 @@ class System:
         if not penalty.size:
             return part.triangle, part.rhs
         below = np.hstack([penalty, np.zeros((len(penalty), part.rhs.shape[1]))])
-        both = stack(np.hstack([part.triangle, part.rhs]), triangle(below) if np.tril(below, -1).any() else below)
+        both = stack(np.hstack([part.triangle, part.rhs]), _sorted_triangle(below))
         size = len(part.chosen)
         return both[:size, :size], both[:size, size:]
 
@@ -208,3 +225,8 @@ class System:
     def best_theta(self) -> Array:
         """The optimum as the digest alone gives it, in the user's target units."""
         return np.asarray(np.add(*self.in_user_units(self.theta(self.optimum))))
+
+
+def _sorted_triangle(rows: Array) -> Array:
+    """With the largest rows first, QR keeps the digits of the small ones."""
+    return triangle(rows[np.argsort(-abs(rows).max(axis=1))]) if np.tril(rows, -1).any() else rows

@@ -15,6 +15,7 @@ from fitline.tables.reading import Kind, cells_of
 CALENDAR = {
     "month": ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"],
     "weekday": ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"],
+    "hour": [f"{hour:02}" for hour in range(24)],
 }
 MICROSECONDS_A_DAY = 86_400e6
 GAP, OTHER = "(missing)", "(other)"
@@ -35,9 +36,7 @@ def labels_of(frame: pl.DataFrame, name: str, part: str) -> pl.Series:
     """A column of text, or a `part` of a column of dates."""
     cells = cells_of(frame, name)
     if part:
-        cells = pl.Series("cells", CALENDAR[part]).gather(
-            (cells.dt.month() if part == "month" else cells.dt.weekday()) - 1
-        )
+        cells = pl.Series("cells", CALENDAR[part]).gather(getattr(cells.dt, part)() - (part != "hour"))
     return cells.fill_null(GAP)
 
 
@@ -85,7 +84,7 @@ class Category:
     """One 0/1 column for each level but the first `skipped`. An unseen level is the training mix of all."""
 
     column: str
-    part: str  # "month" or "weekday" for a date
+    part: str  # a key of CALENDAR for a date
     role: str
     levels: list[str]
     shares: list[float]

@@ -13,7 +13,8 @@ from fitline.analysis.folds import Folds
 from fitline.analysis.model import Model, Recipe
 from fitline.analysis.scores import Errors, r_squared
 from fitline.analysis.search import HIGHEST_DEGREE, MAX_TERMS, SMALL_TERMS, Search, Trial
-from fitline.analysis.verdict import Cell, judge
+from fitline.analysis.suspects import Cell
+from fitline.analysis.verdict import judge
 from fitline.core.digest import MAX_BYTES
 from fitline.core.progress import Progress, quietly
 from fitline.core.ranges import Ranges
@@ -94,7 +95,7 @@ def fit_table(
         found.dropped.total(),
         notes,
     )
-    return TableModel(model, preparation, findings, table.names, table.options.dates), Evidence(
+    return TableModel(model, preparation, findings, table.names, table.conventions), Evidence(
         sample, folds, predictions
     )
 
@@ -125,7 +126,7 @@ def _recipe(preparation: Preparation, options: FitOptions) -> Recipe:
     if terms.size - 1 > most:
         raise InputError(
             f"{len(roles):,} prepared columns at degree {terms.degree} make {terms.size - 1:,} terms, and the limit "
-            f"with --solver {options.solver} is {most:,}. Lower --degree, or choose fewer columns with --features or --drop."
+            f"with --solver {options.solver} is {most:,}. Lower --degree, or --drop some columns."
         )
     return Recipe(terms, Objective(options.intercept), solver, straight_beyond=options.degree is None)
 

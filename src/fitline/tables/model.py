@@ -13,6 +13,7 @@ from fitline.analysis.verdict import Verdict
 from fitline.core.basis import Basis
 from fitline.core.caching import cached_property
 from fitline.tables.preparation import Preparation
+from fitline.tables.reading import Conventions
 
 
 class DegreeScore(NamedTuple):
@@ -43,7 +44,7 @@ class TableModel:
     preparation: Preparation
     findings: Findings
     layout: list[str]  # all columns of the training table, for later files that have no header
-    dates: str | None  # the order of day and month in the training files, for later files that do not settle it
+    conventions: Conventions
 
     @cached_property
     def term_names(self) -> list[str]:

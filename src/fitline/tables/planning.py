@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from fitline.core.terms import INDICATOR, LINEAR, NUMERIC
+from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.tables.encoding import CALENDAR, GAP, OTHER, Category, Column, Number, level_keys, numbers_of
 from fitline.tables.options import ColumnRef, FitOptions
@@ -18,9 +19,10 @@ from fitline.tables.profile import Profile
 from fitline.tables.reading import Table
 
 MOST_LEVELS, MOST_INTERACTING = 300, 12
+_COUNTER_NAME = re.compile(r"(?i)^(#|no|nr|num|number|obs|observation|record|column 1|unnamed: \d+)\W*$")
 _ID_NAME = re.compile(
     r"""(?xi)
-    ^(\#|no|nr|num|number|row|index|idx|obs|observation|record|serial|s[ ./]?no|s/n|unnamed:\ \d+|序号|编号)\W*$
+    ^(row|index|idx|serial|s[ ./]?no|s/n|序号|编号)\W*$
     | ^(row|record|serial|sr|sl|case|order|invoice)[\W_]*(no|nr|num|number|index|id)\W*$
     | (^|[\W_])(id|uuid|key)\W*$ | ^id[\W_] | (?-i:[a-z]I[dD])$"""
 )
@@ -95,22 +97,27 @@ def _why_not(column: Column, cast: Cast, found: Profile) -> str:
             return "too many different texts"
         levels = len(_merge_spellings(counts))
         unique = levels > filled / 2 and (levels > MOST_INTERACTING or levels >= filled > 3)
-        return "constant" if levels == 1 else "nearly all different" if unique and name not in cast.categorical else ""
+        if levels == 1 or not unique or name in cast.categorical:
+            return "constant" * (levels == 1)
+        words = [text for text in counts if not re.fullmatch(r"[-+]?[\d.,]+", text)]
+        return (
+            f"numbers mixed with text such as {min(words)!r}"
+            if 0 < 2 * len(words) < len(counts)
+            else "nearly all different"
+        )
     if found.ranges[name][0] == found.ranges[name][1] and not found.gaps[name]:
         return "constant"
     if column.kind == "date" or cast.insisted or len(cast.candidates) == 1:
         return ""
-    unnamed = name == "column 1"
-    if unnamed or _ID_NAME.search(name):
-        values = numbers_of(found.sample, name)
-        low, high = found.ranges[name]
-        counts_rows = (
-            low in (0, 1) and bool((np.diff(values) > 0).all()) and high - low < found.rows + found.dropped.total()
-        )
-        if (values % 1 == 0).all() and (
-            counts_rows or ((cast.has_header or not unnamed) and len(np.unique(values)) > 0.9 * len(values))
-        ):
-            return "a row index" if counts_rows else "an id"
+    # A blank header over whole numbers is how pandas and R write their index.
+    labelled = _ID_NAME.search(name) or (cast.has_header and name.lower() in ("column 1", "unnamed: 0"))
+    if labelled or _COUNTER_NAME.search(name):
+        values, (low, high) = numbers_of(found.sample, name), found.ranges[name]
+        if (values % 1 == 0).all():
+            if low in (0, 1) and (np.diff(values) > 0).all() and high - low < found.rows + found.dropped.total():
+                return "a row index"
+            if labelled and len(np.unique(values)) > 0.9 * len(values):
+                return "an id"
     return ""
 
 
@@ -140,9 +147,7 @@ def plan(cast: Cast, columns: list[Column], found: Profile, options: FitOptions)
         encodings.append(
             Number(name, f"{name} days", NUMERIC if alone else LINEAR, origin, median - origin, bool(gaps))
         )
-        # The weekdays of monthly or yearly dates are mere noise.
-        steps = np.diff(np.unique(known))
-        parts = [_category(name, part, found) for part in CALENDAR if part == "month" or (steps < 28).any()]
+        parts = [_category(name, part, found) for part in _calendar_parts(np.unique(known))]
         parts = [replace(part, role=LINEAR) if alone else part for part in parts if len(part.levels) > 1]
         encodings += parts
         listed = "".join(f"{part.part}, " for part in parts)
@@ -161,6 +166,18 @@ def plan(cast: Cast, columns: list[Column], found: Profile, options: FitOptions)
     return Preparation(
         cast.target, options.log_target, cast.weight, options.missing == "drop", columns, encodings
     ), notes
+
+
+def _calendar_parts(days: Array) -> list[str]:
+    """Those that come round at least twice. Any other would only soak up the trend, or noise."""
+    months = len(np.unique(days.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12))
+    daily, hourly = (np.diff(days) < 28).any(), (np.diff(days) < 0.9).any()
+    enough = {
+        "month": len(days) >= 2 * months,
+        "weekday": daily and len(np.unique(days // 1)) >= 14,
+        "hour": hourly and len(days) >= 48,
+    }
+    return [part for part in CALENDAR if enough[part]]
 
 
 def _category(name: str, part: str, found: Profile) -> Category:

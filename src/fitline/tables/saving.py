@@ -10,6 +10,7 @@ from fitline.storage.model import dump_model, load_model
 from fitline.tables.encoding import CALENDAR, Category, Column, Number
 from fitline.tables.model import DegreeScore, Findings, TableModel
 from fitline.tables.preparation import Preparation
+from fitline.tables.reading import Conventions
 
 _ENCODINGS: dict[str, type[Number | Category]] = {"number": Number, "category": Category}
 
@@ -18,7 +19,12 @@ def dump_table_model(fit: TableModel) -> Document:
     preparation, findings = fit.preparation, fit.findings
     encodings = [{"type": type(encoding).__name__.lower(), **vars(encoding)} for encoding in preparation.encodings]
     return {
-        "preparation": {**vars(preparation), "encodings": encodings, "layout": fit.layout, "dates": fit.dates},
+        "preparation": {
+            **vars(preparation),
+            "encodings": encodings,
+            "layout": fit.layout,
+            "conventions": vars(fit.conventions),
+        },
         "findings": {
             **vars(findings),
             "verdict": vars(findings.verdict),
@@ -34,7 +40,7 @@ def load_table_model(document: Document) -> TableModel:
         _with_nan(document["findings"]),
         load_model(document["model"]),
     )
-    layout, dates = prepared.pop("layout"), prepared.pop("dates")
+    layout, conventions = prepared.pop("layout"), Conventions(**prepared.pop("conventions"))
     prepared["columns"] = [Column(*column) for column in prepared["columns"]]
     prepared["encodings"] = [_ENCODINGS[fields.pop("type")](**fields) for fields in map(dict, prepared["encodings"])]
     preparation = Preparation(**prepared)
@@ -54,7 +60,7 @@ def load_table_model(document: Document) -> TableModel:
     found["by_degree"] = [DegreeScore(**_with_nan(row)) for row in found["by_degree"]]
     if found["verdict"].verdict not in HEADLINES:
         raise ValueError("the verdict is unknown")
-    return TableModel(model, preparation, Findings(**found), layout, dates)
+    return TableModel(model, preparation, Findings(**found), layout, conventions)
 
 
 def _with_nan(fields: Document) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def opened(fit: TableModel, source: Any, options: ReadOptions, with_target: bool
         [name for name in fit.layout if name != preparation.target],
         [name for name in fit.layout if name in features],
     ]
-    with open_table(source, options, Expected(kinds, layouts, fit.dates)) as table:
+    with open_table(source, options, Expected(kinds, layouts, fit.conventions)) as table:
         if lacking := [name for name in features + [preparation.target] * with_target if not table.has(name)]:
             raise InputError(
                 f"The model needs the column(s) {', '.join(map(repr, lacking))}, but {table.label} has only "
@@ -90,16 +90,20 @@ def errors(fit: TableModel, table: Table, progress: Progress = quietly) -> tuple
     )
     untransformed = replace(preparation, log_target=False)
     total: Errors | None = None
-    dropped: Counter[str] = Counter()
+    dropped, doubtful = Counter[str](), Counter[str]()
     for frame in numbered(table.batches(preparation.needed)):
         if (admitted := untransformed.admission.apply(frame, dropped)).height:
             rows = untransformed.rows(admitted)
+            doubtful.update(
+                {reason: int(flagged.sum()) for reason, flagged in preparation.features(admitted)[1].items()}
+            )
             predicted = preparation.in_target_units(fit.model.curve(rows))
             total = merge(total, Errors.of(rows.targets, predicted, rows.selected_weights()))
         progress("Scoring", table.fraction_read())
     if total is None:
         raise InputError(f"No row is left to score: {dropped_rows(dropped)}. Check the table.")
-    return total, table.notes + ([f"Dropped {dropped_rows(dropped)}."] if dropped else [])
+    notes = [f"{count:,} row(s) have a doubtful cell ({reason})." for reason, count in doubtful.items()]
+    return total, table.notes + ([f"Dropped {dropped_rows(dropped)}."] if dropped else []) + notes
 
 
 def updated(fit: TableModel, table: Table, progress: Progress = quietly) -> tuple[TableModel, list[str]]:

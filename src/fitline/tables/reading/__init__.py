@@ -6,8 +6,19 @@ mean, and `table` joins the two.
 """
 
 from fitline.tables.reading.opening import Expected, open_table
-from fitline.tables.reading.options import Kind, ReadOptions
+from fitline.tables.reading.options import Conventions, Kind, ReadOptions
 from fitline.tables.reading.source import cells_of, pick, read_ahead
 from fitline.tables.reading.table import TYPED, Table
 
-__all__ = ["TYPED", "Expected", "Kind", "ReadOptions", "Table", "cells_of", "open_table", "pick", "read_ahead"]
+__all__ = [
+    "TYPED",
+    "Conventions",
+    "Expected",
+    "Kind",
+    "ReadOptions",
+    "Table",
+    "cells_of",
+    "open_table",
+    "pick",
+    "read_ahead",
+]

@@ -42,7 +42,7 @@ def convert(chunk: pl.DataFrame, name: str, column: Column, na: Sequence[str], s
 
 def _numbers(cells: pl.Series, column: Column, na: Sequence[str]) -> tuple[pl.Series, pl.Series]:
     bad = pl.Series(dtype=pl.get_index_type())
-    if cells.dtype.is_numeric():
+    if cells.dtype.is_numeric() and numbers.allows_bare(column.unit):
         values = cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)
     elif cells.dtype == pl.Duration:
         values = cells.dt.total_microseconds() / 1e6
@@ -84,7 +84,7 @@ def _problem(cell: str, column: Column) -> str:
     point, comma, unit = numbers.readings(clean).row(0)
     if (point is None and comma is None) or (unit and not column.unit):
         return f"which is not a number. {remedy}"
-    if unit and unit != column.unit:
+    if column.unit and not numbers.same_unit(unit, column.unit) and (unit or not numbers.allows_bare(column.unit)):
         return f"but its other numbers are in {column.unit!r}. {remedy}"
     if column.decimal is None:
         return f"which could be {point:g} or {comma:g}. Name the decimal mark with --decimal . or --decimal ,"

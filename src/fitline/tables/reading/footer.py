@@ -114,6 +114,9 @@ def _agreements(last: Row, columns: dict[str, int], frames: Iterable[pl.DataFram
             continue
         decimals = re.search(rf"[{mark}](\d+)", cell)
         slack = 0.51 * 10.0 ** -len(decimals[1] if decimals else "") + 1e-9 * abs(value)
-        if abs(value - total) <= slack or (means and abs(value - total / count) <= slack):
+        # A spreadsheet sums the unrounded values, so under a label each cell's rounding is allowed for.
+        if abs(value - total) <= slack * (1 + 2 * count**0.5 * bool(means and decimals)) or (
+            means and abs(value - total / count) <= slack
+        ):
             agreed.add(name)
     return len(agreed)

@@ -4,16 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
+from fitline.errors import InputError
 from fitline.tables.reading import dates, numbers, text
 from fitline.tables.reading.columns import Column
-from fitline.tables.reading.options import Kind, ReadOptions
+from fitline.tables.reading.names import matches
+from fitline.tables.reading.options import Conventions, Kind, ReadOptions
 from fitline.tables.reading.source import Source, cells_of
 
 _PRECEDENCE: tuple[Kind, ...] = ("date", "number", "text")  # so a stray word is an error, not a category
 
 
 def infer(
-    sources: Sequence[Source], options: ReadOptions, kinds: Mapping[str, Kind], usual_dates: str | None
+    sources: Sequence[Source], options: ReadOptions, kinds: Mapping[str, Kind], usual: Conventions | None
 ) -> list[dict[str, Column]]:
     """The columns of each source. `kinds` overrides what the cells suggest."""
     found = [_survey(source, options, kinds) for source in sources]
@@ -25,13 +27,20 @@ def infer(
         kind = kinds.get(name) or next((kind for kind in _PRECEDENCE if kind in seen), "number")
         unit = next((survey[name].unit for survey in surveys if survey[name].unit), None)
         codes = any(survey[name].codes for survey in surveys)
+        if usual:
+            codes = bool(matches(name, usual.codes))
+            for trained in (usual.units[match] for match in matches(name, list(usual.units))):
+                if unit and not numbers.same_unit(unit, trained):
+                    raise InputError(
+                        f"{name!r} is in {unit!r} here, but the model was fitted on {trained!r}. Convert it."
+                    )
         for survey in surveys:
             survey[name].kind, survey[name].unit, survey[name].codes = kind, unit, codes
         if unit and kind == "number":
             sources[0].note(f"Read {name!r} as the numbers written, without {unit!r}.")
     everywhere = [column for survey in surveys for column in survey.values()]
-    order = _agreed(column.order for column in everywhere) or usual_dates
-    decimal = _agreed(column.decimal for column in everywhere)
+    order = _agreed(column.order for column in everywhere) or (usual.dates if usual else None)
+    decimal = _agreed(column.decimal for column in everywhere) or (usual.decimal if usual else None)
     for source, survey in zip(sources, surveys, strict=True):
         here = _agreed(column.decimal for column in survey.values()) or decimal
         for name, column in survey.items():
@@ -112,7 +121,8 @@ def _as_numbers(cells: pl.Series, wanted: bool) -> Column | None:
     unit = read["unit"].filter(valid).mode().sort()[0]
     if not wanted and unit in ("st", "nd", "rd", "th"):
         return None
-    if not (wanted or _mostly(cells, valid & read["unit"].is_in(["", unit]))):
+    alike = [written for written in read["unit"].unique() if numbers.same_unit(written, unit)]
+    if not (wanted or _mostly(cells, valid & read["unit"].is_in(["", *alike]))):
         return None
     signs = read["unit"].filter(valid & read["unit"].str.contains(f"^{numbers.CURRENCY}$"))
     unit = unit or next(iter(signs), "")  # unlike 5k or 5%, $5 among bare numbers is on their scale

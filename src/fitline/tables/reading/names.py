@@ -43,7 +43,7 @@ def matches(name: str, names: Sequence[str]) -> list[str]:
 
 def find(wanted: str | int, names: Sequence[str], noun: str = "column") -> str:
     """The name given by `wanted`, which is a name or a 1-based number."""
-    found = matches(wanted, names) if isinstance(wanted, str) else []
+    found = matches(str(wanted), names)
     if len(found) == 1:
         return found[0]
     if found:

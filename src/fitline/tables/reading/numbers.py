@@ -20,6 +20,24 @@ def is_number(cell: str) -> bool:
     return re.match(NUMBER, cell) is not None
 
 
+def same_unit(one: str, other: str) -> bool:
+    """`KG` is `kg` and `years` is `year`, but `M` is not `m`."""
+    return (
+        len(
+            {
+                unit.lower().removesuffix("s") if len(unit) > 2 else unit.lower() if len(unit) > 1 else unit
+                for unit in (one, other)
+            }
+        )
+        == 1
+    )
+
+
+def allows_bare(unit: str | None) -> bool:
+    """850 among dollars is in dollars, but 850 beside 1.2k, or 0.1 beside 20%, is anyone's guess."""
+    return not unit or re.fullmatch(CURRENCY, unit) is not None
+
+
 def plain_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
     """The quick reading: null wherever a cell needs a closer look."""
     if decimal == ".":
@@ -55,16 +73,18 @@ def read_numbers(
 
     With no `decimal`, a cell must have only one reading. With no `unit`, any unit is accepted.
     """
-    values = plain_numbers(cells, decimal)
+    bare = allows_bare(unit)
+    values = plain_numbers(cells, decimal) if bare else pl.Series(cells.name, dtype=pl.Float64).clear(len(cells))
     rest = (values.is_null() & cells.is_not_null()).arg_true()
     if rest.is_empty():
         return values, rest
     clean = without_gaps(cells.gather(rest), na)
     if clean.null_count() == clean.len():
         return values, rest.clear()
-    point, comma = pl.col("."), pl.col(",")
+    read, point, comma = readings(clean), pl.col("."), pl.col(",")
     value = pl.col(decimal) if decimal else pl.when((point == comma).fill_null(True)).then(point.fill_null(comma))
     if unit is not None:
-        value = pl.when(pl.col("unit").str.to_lowercase().is_in(["", unit.lower()])).then(value)
-    found = readings(clean).select(value).to_series()
+        alike = [written for written in read["unit"].unique() if same_unit(written, unit)]
+        value = pl.when(pl.col("unit").is_in(alike) | ((pl.col("unit") == "") & (bare | (value == 0)))).then(value)
+    found = read.select(value).to_series()
     return values.scatter(rest, found), rest.filter(found.is_null() & clean.is_not_null())

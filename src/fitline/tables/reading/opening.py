@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,7 +19,7 @@ from fitline.tables.reading.delimited import Delimited
 from fitline.tables.reading.frames import Frame, Parquet, from_pandas
 from fitline.tables.reading.inference import infer
 from fitline.tables.reading.names import find_each, listing, matches
-from fitline.tables.reading.options import Kind, ReadOptions
+from fitline.tables.reading.options import Conventions, Kind, ReadOptions
 from fitline.tables.reading.source import Source, readable
 from fitline.tables.reading.table import Part, Table
 from fitline.tables.reading.workbook import Workbook
@@ -31,7 +31,7 @@ class Expected:
 
     kinds: Mapping[str, Kind] = field(default_factory=dict)  # these override inference
     layouts: Sequence[Sequence[str]] = ()  # names for the columns of a file with no header, by their number
-    dates: str | None = None  # the order of day and month, where the table does not settle it
+    conventions: Conventions | None = None
 
 
 _DEFAULTS, _NOTHING = ReadOptions(), Expected()
@@ -43,6 +43,8 @@ def open_table(source: Any, options: ReadOptions = _DEFAULTS, expected: Expected
 
     Temporary files last as long as the context.
     """
+    if expected.conventions:
+        options = replace(options, na=tuple(dict.fromkeys([*expected.conventions.na, *options.na])))
     with ExitStack() as cleanup:
         opened = [_open(item, options, expected.kinds, cleanup) for item in _inputs(source)]
         sources = [source for source, _ in opened]
@@ -55,7 +57,7 @@ def open_table(source: Any, options: ReadOptions = _DEFAULTS, expected: Expected
         kinds: dict[str, Kind] = dict.fromkeys(find_each(options.categorical, names), "text")
         kinds |= {found[0]: kind for name, kind in expected.kinds.items() if len(found := matches(name, names)) == 1}
         with readable(sources[0].label if len(sources) == 1 else "the files"):
-            columns = infer(sources, options, kinds, expected.dates)
+            columns = infer(sources, options, kinds, expected.conventions)
         parts = [Part(source, found, path) for (source, path), found in zip(opened, columns, strict=True)]
         yield Table(parts, names, options)
 

@@ -1,6 +1,7 @@
 """What a user can say about a file that its content leaves open."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from fitline.errors import InputError
@@ -8,6 +9,17 @@ from fitline.errors import InputError
 Kind = Literal["number", "text", "date"]
 
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How a table was written, which settles the same doubts in later tables for the same model."""
+
+    dates: str | None = None
+    decimal: str | None = None
+    na: Sequence[str] = ()
+    units: Mapping[str, str] = field(default_factory=dict)
+    codes: Sequence[str] = ()  # the text columns in which NA is a category
 
 
 @dataclass(frozen=True)

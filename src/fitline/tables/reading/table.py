@@ -9,7 +9,7 @@ import polars as pl
 from fitline.tables.reading.columns import Column, convert
 from fitline.tables.reading.frames import Frame, Parquet
 from fitline.tables.reading.names import find, find_each, matches
-from fitline.tables.reading.options import Kind, ReadOptions
+from fitline.tables.reading.options import Conventions, Kind, ReadOptions
 from fitline.tables.reading.source import Source, read_ahead, readable
 
 TYPED = " typed "  # cleaned names never start with a space
@@ -36,6 +36,18 @@ class Table:
         self.paths = [part.path for part in parts if part.path]
         orders = {column.order for part in parts for column in part.columns.values() if column.kind == "date"}
         self.options = replace(options, dates=options.dates or (orders.pop() if len(orders) == 1 else None))
+
+    @property
+    def conventions(self) -> Conventions:
+        columns = self._parts[0].columns
+        commas = any(column.kind == "number" and column.decimal == "," for column in columns.values())
+        return Conventions(
+            self.options.dates,
+            self.options.decimal or ("," if commas else None),
+            self.options.na,
+            {name: column.unit for name, column in columns.items() if column.unit},
+            [name for name, column in columns.items() if column.codes],
+        )
 
     @property
     def notes(self) -> list[str]:

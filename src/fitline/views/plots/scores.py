@@ -33,6 +33,9 @@ def _lines(ax: Any, x: Array, train: Array, test: Array, train_spread: Array, te
     sign = -1 if scoring == "mse" else 1  # so that higher is better
     means, spreads = sign * np.array([train, test]), np.array([train_spread, test_spread])
     known = means[np.isfinite(means)]
+    if not len(known):
+        ax.text(0.5, 0.5, "too few rows to score", ha="center", transform=ax.transAxes)
+        return
     floor = -0.25 if scoring == "r2" else 8 * min(np.nanmax(means[1]), np.nanmin(means[0]))
     if not (known >= floor).any():
         floor = known.min()
