@@ -15,7 +15,9 @@ from fitline.core.rows import Rows, T
 from fitline.core.threads import one_thread
 from fitline.errors import InputError
 
-_FAN_IN = 4
+Part = tuple[Any, ...]  # a function that makes it on a worker, then any delayed values to give that function
+
+_FAN_IN = 8
 _PATIENCE = 5  # seconds to wait for a scheduler
 
 
@@ -25,24 +27,35 @@ def run_alone(work: Callable[..., T], *arguments: Any) -> T:
         return work(*arguments)
 
 
-def reduce_on_workers(work: Callable[[Any], T], join: Callable[[T, T], T], parts: Sequence[Any]) -> T:
-    """`work` on each part, delayed or plain, with the results joined as a tree in the parts' order."""
+def reduce_on_workers(work: Callable[[Any], T], join: Callable[[T, T], T], parts: Sequence[Part]) -> T:
+    """`work` on each part, with the results joined as a tree in the parts' order."""
     from dask.delayed import delayed
 
-    first, then = (delayed(partial(run_alone, work), pure=False), delayed(partial(run_alone, reduce, join), pure=False))
-    level = [first(part) for part in parts]
+    # Delayed values go in as plain arguments: Dask would optimise the graph of any that a list holds.
+    first, then = (
+        delayed(partial(run_alone, _work_on, work), pure=False),
+        delayed(partial(run_alone, _join, join), pure=False),
+    )
+    level = [first(*part) for part in parts]
     while len(level) > 1:
-        level = [then(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+        level = [then(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
     result: T = level[0].compute()
     return result
 
 
+def _work_on(work: Callable[[Any], T], make: Callable[..., Any], *blocks: Any) -> T:
+    return work(make(*blocks))
+
+
+def _join(join: Callable[[T, T], T], *results: T) -> T:
+    return reduce(join, results)
+
+
 @dataclass(frozen=True)
 class Partitions:
-    """A source whose `parts` hold delayed blocks, which `assemble` turns into rows on a worker."""
+    """A source whose parts each make `Rows`."""
 
-    assemble: Callable[[Any], Rows]
-    parts: list[Any]
+    parts: list[Part]
     n_rows: int
     n_columns: int
 
@@ -50,11 +63,7 @@ class Partitions:
         return self.n_rows
 
     def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
-        return reduce_on_workers(partial(_work_on_part, self.assemble, work), join, self.parts)
-
-
-def _work_on_part(assemble: Callable[[Any], Rows], work: Callable[[Rows], T], part: Any) -> T:
-    return work(assemble(part))
+        return reduce_on_workers(work, join, self.parts)
 
 
 @contextmanager

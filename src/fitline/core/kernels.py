@@ -104,8 +104,11 @@ def _expand(recipe: Array, factors: Array, first: int, at: int, step: int) -> No
 @helper
 def _mixed(starts: Array, lines: Array, values: Array, m: int, at: int, step: int) -> Any:
     """`strip @ mix[:, m]`"""
+    first, last = starts[m], starts[m + 1]
+    if last - first == 1:
+        return load(at + lines[first] * step) * values[first]
     result = strip_of(0.0)
-    for entry in range(starts[m], starts[m + 1]):
+    for entry in range(first, last):
         result = muladd(values[entry], load(at + lines[entry] * step), result)
     return result
 
@@ -126,7 +129,7 @@ def _track(ranges: Array, j: int, x: Any, count_values: bool) -> None:
 def _add_tiles(tiles: Array, sums: Array, start: int, strips: int, size: int, columns: Array, row: int) -> None:
     """`sums[t] += left @ right.T` for each tile t, which names four left lines and three right ones.
 
-    Meanwhile the next block, which starts at `row`, is fetched from memory.
+    Meanwhile separate columns, which are too many streams for the processor to follow, are fetched from `row` on.
     """
     for t in range(len(tiles)):
         s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = s30 = s31 = s32 = register_of(0.0)
@@ -135,7 +138,8 @@ def _add_tiles(tiles: Array, sums: Array, start: int, strips: int, size: int, co
         for strip in range(strips):
             j = t
             while j < len(columns):
-                _fetch(columns, j, row + strip * STRIP)
+                if columns[j, 1] == columns[j, 2]:
+                    _fetch(columns, j, row + strip * STRIP)
                 j += len(tiles)
             for lane in range(STRIP // LANES):
                 at = start + strip * size + lane * 8 * LANES
@@ -193,8 +197,8 @@ def scan(
         counted += live
         for j in range(k + targets):
             line = at + (1 + j if j < k else terms + j - k) * step
-            if not len(tiles):
-                _fetch(columns, j, row + STRIP)
+            if columns[j, 1] != columns[j, 2] or not len(tiles):
+                _fetch(columns, j, row + 4 * STRIP)
             x = read(columns, j, row, count, line)
             if live < STRIP:
                 x = where_positive(load(weights), x, muladd(x, 0.0, stand_in[j]))  # a NaN stays one

@@ -15,8 +15,6 @@ from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.estimators.inputs import Labels, as_rows, refuse_mismatch
 
-Pieces = list[tuple[Any, int, int]]  # blocks, each with the rows to take from it
-
 
 def is_dask(values: Any) -> bool:
     return hasattr(values, "__dask_graph__")
@@ -42,8 +40,9 @@ def as_partitions(X: Any, y: Any, weights: Any, order: Labels) -> Partitions:
         if own:
             refuse_mismatch(label, sum(sizes), bounds[-1])
         beside.append(_cut([block for block, _ in own], sizes, bounds) if own else [values] * len(blocks[0]))
-    parts = [(x, *rest) for (x, _), *rest in zip(blocks[0], *beside, bounds, strict=False)]
-    return Partitions(partial(_assemble, order), parts, bounds[-1], n_columns)
+    rows = zip(blocks[0], *beside, bounds, strict=False)
+    parts = [(partial(as_rows, order=order, offset=offset), x, *rest) for (x, _), *rest, offset in rows]
+    return Partitions(parts, bounds[-1], n_columns)
 
 
 def _blocks(values: Any) -> list[tuple[Any, Any]]:
@@ -62,23 +61,23 @@ def _blocks(values: Any) -> list[tuple[Any, Any]]:
     return list(zip(values.to_delayed(optimize_graph=False).ravel(), values.chunks[0], strict=True))
 
 
-def _cut(blocks: list[Any], lengths: Sequence[int], bounds: list[int]) -> list[Pieces]:
+def _cut(blocks: list[Any], lengths: Sequence[int], bounds: list[int]) -> list[Any]:
+    """The same rows, in blocks that start at `bounds`."""
+    from dask.delayed import delayed
+
     starts, result = [0, *accumulate(lengths)], []
+    if starts == bounds:
+        return blocks
     for start, stop in pairwise(bounds):
         first = min(bisect_right(starts, start), len(blocks)) - 1
         last = max(first, min(bisect_right(starts, stop - 1), len(blocks)) - 1)
-        pieces = [(blocks[i], max(start - starts[i], 0), stop - starts[i]) for i in range(first, last + 1)]
-        result.append([piece if is_dask(piece[0]) else (piece[0][start:stop], 0, stop - start) for piece in pieces])
+        take = partial(_rows_between, start - starts[first], stop - starts[first])
+        result.append((delayed(take, pure=False) if is_dask(blocks[0]) else take)(*blocks[first : last + 1]))
     return result
 
 
-def _assemble(order: Labels, part: tuple[Any, Any, Any, int]) -> Rows:
-    x, *beside, offset = part
-    y, weights = (
-        np.concatenate([np.asarray(block)[a:b] for block, a, b in each]) if isinstance(each, list) else each
-        for each in beside
-    )
-    return as_rows(x, y, weights, order, offset)
+def _rows_between(start: int, stop: int, *blocks: Any) -> Array:
+    return np.asarray(blocks[0] if len(blocks) == 1 else np.concatenate(blocks))[start:stop]
 
 
 def map_lazily(work: Callable[[Rows], Array], X: Any, order: Labels, empty: Array) -> Any:

@@ -53,9 +53,8 @@ class Batches:
     def reduce(self, stage: str, work: Work[T], join: Callable[[T, T], T]) -> T:
         self._progress(stage, None)
         if self._on_cluster:
-            return reduce_on_workers(
-                _call, join, [partial(_work_on, work, self._columns, *item) for item in enumerate(self.parts)]
-            )
+            files = [(partial(_opened, self._columns, *item),) for item in enumerate(self.parts)]
+            return reduce_on_workers(lambda file: work(*file), join, files)
         return reduce(join, (work(i, self._frames(stage, i), part) for i, part in enumerate(self.parts)))
 
     def _frames(self, stage: str, index: int) -> Iterator[pl.DataFrame]:
@@ -93,12 +92,8 @@ class Batches:
         return pl.read_ipc(self._spool.read(kept[1]))
 
 
-def _work_on(work: Work[T], columns: list[str], index: int, part: Table) -> T:
-    return work(index, numbered(part.batches(columns)), part)
-
-
-def _call(task: Callable[[], T]) -> T:
-    return task()
+def _opened(columns: list[str], index: int, part: Table) -> tuple[int, Iterator[pl.DataFrame], Table]:
+    return index, numbered(part.batches(columns)), part
 
 
 @dataclass(frozen=True)
