@@ -34,6 +34,9 @@ def exact():
             goal,
             peers.same_predictions,
         )
+    X, y = table(506, 13)  # the exact conversion to coef_ waits until it is asked for, which shows only here
+    coefficients = {name: lambda make=make: make().fit(X, y).coef_ for name, make in peers.ESTIMATORS.items()}
+    compare("fit 506 × 13, and read coef_", lambda: LinearRegression().fit(X, y).coef_, coefficients, 1)
     X, y = table(10**6, 8, 3)
     model = PolynomialRegression(3).fit(X[:20_000], y[:20_000])
     others = {

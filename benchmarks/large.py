@@ -31,9 +31,9 @@ def metered(*arguments):
     return seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
-def write_csv(path, rows):
+def write_csv(path, rows, decimals=7):
     X, y = table(rows, 9, 2)
-    pl.DataFrame(X).with_columns(y=y).write_csv(path, float_precision=7)
+    pl.DataFrame(X).with_columns(y=y).write_csv(path, float_precision=decimals)
 
 
 def streaming():

@@ -40,10 +40,11 @@ def held_out(search: Search, trial: Trial) -> HeldOut:
 
 
 def _predict(folds: list[tuple[Selection, Curve]], step: int, rows: Rows) -> list[HeldOut]:
-    chunks = (
-        (rows.take(piece(rows)[::step]).chunk(slice(None)).without_zero_weights(), curve) for piece, curve in folds
-    )
-    return [HeldOut(chunk.targets, curve(chunk), chunk.selected_weights()) for chunk, curve in chunks if len(chunk)]
+    found = []
+    for part, (piece, curve) in ((part, fold) for part in rows.parts() for fold in folds):
+        if len(chunk := part.take(piece(part)[::step]).chunk(slice(None)).without_zero_weights()):
+            found.append(HeldOut(chunk.targets, curve(chunk), chunk.selected_weights()))
+    return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -95,7 +95,11 @@ def digest_pieces(source: Source, pieces: Sequence[Selection], terms: Terms, rou
 
 
 def _digest_each(pieces: Sequence[Selection], terms: Terms, rough: bool, rows: Rows) -> list[Digest | None]:
-    return list(spread(lambda piece: digest_rows(rows.take(piece(rows)), terms, rough=rough), pieces))
+    digests: list[Digest | None] = [None] * len(pieces)
+    for part in rows.parts():
+        selected = [part.take(piece(part)) for piece in pieces]
+        digests = _merge_each(digests, list(spread(partial(digest_rows, terms=terms, rough=rough), selected)))
+    return digests
 
 
 def _merge_each(first: list[Digest | None], second: list[Digest | None]) -> list[Digest | None]:

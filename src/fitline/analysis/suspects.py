@@ -45,7 +45,7 @@ def dominant_cell(search: Search) -> Cell | None:
 
 def _farthest(means: Array, spreads: Array, rows: Rows) -> list[Cell]:
     cells = []
-    for span in rows.spans():
+    for span in rows.spans(cells=4 * rows.n_columns):
         chunk = rows.chunk(span)
         values = np.hstack([chunk.matrix(), chunk.targets])
         shares = ((values - means) / spreads) ** 2 * chunk.selected_weights()[:, None]

@@ -114,9 +114,8 @@ class Design:
             memory = np.empty((lines + 1, width))
             block = memory.ctypes.data, strips, LINE, 8 * width
         else:
-            strips = _STRIPS
-            memory = np.empty((strips * (lines + 1) + 1, STRIP))
-            block = (memory.ctypes.data + 63) // 64 * 64, strips, (lines + 1) * LINE, LINE
+            memory = np.empty((_STRIPS * (lines + 1) + 1, STRIP))
+            block = (memory.ctypes.data + 63) // 64 * 64, _STRIPS, (lines + 1) * LINE, LINE
         plan = _NO_TILES if plan is None else plan
         sums, ranges = np.zeros(12 * len(plan)), np.empty((terms.n_columns, 3))
         ranges[:] = np.inf, -np.inf, 0

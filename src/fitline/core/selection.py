@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from operator import add
 
 import numpy as np
@@ -40,23 +41,26 @@ class Shuffled:
     stop: int
 
     def __call__(self, rows: Rows) -> Array:
-        if self.stop - self.start <= len(rows):
-            chosen = np.sort(self._permute(np.arange(self.start, self.stop) % self.n, forward=True)) - rows.offset
-            return np.asarray(chosen[(chosen >= 0) & (chosen < len(rows))])
-        places = self._permute(rows.offset + np.arange(len(rows)), forward=False)
-        return np.flatnonzero((places - self.start) % self.n < self.stop - self.start)
+        places, start = _places(self.n, self.seed, rows.offset, len(rows)), self.start % self.n
+        stop = start + self.stop - self.start
+        return np.flatnonzero((places >= start) & (places < stop) | (places < stop - self.n))
 
-    def _permute(self, values: Array, forward: bool) -> Array:
-        side = int(np.ceil(np.sqrt(self.n))) + 1
-        halves = list(np.divmod(values, side))
-        for turn in range(6) if forward else range(5, -1, -1):
-            shifts = (scramble(np.arange(side), 6 * self.seed + turn) % np.uint64(side)).astype(np.intp)
-            moved = halves[turn % 2] + (shifts if forward else side - shifts)[halves[1 - turn % 2]]
-            halves[turn % 2] = moved - side * (moved >= side)
-        result: Array = halves[0] * side + halves[1]
-        if (outside := result >= self.n).any():  # walk on until the value is a row again
-            result[outside] = self._permute(result[outside], forward)
-        return result
+
+@lru_cache(maxsize=1)  # all the selections of one shuffle visit a chunk in turn
+def _places(n: int, seed: int, offset: int, length: int) -> Array:
+    return _permute(np.arange(offset, offset + length), n, seed)
+
+
+def _permute(values: Array, n: int, seed: int) -> Array:
+    side = math.isqrt(n) + 2
+    halves = list(np.divmod(values, side))
+    for turn in range(6):
+        shifts = (scramble(np.arange(side), 6 * seed + turn) % np.uint64(side)).astype(np.intp)
+        halves[turn % 2] = np.tile(np.arange(side), 2)[halves[turn % 2] + shifts[halves[1 - turn % 2]]]
+    result: Array = halves[0] * side + halves[1]
+    if (outside := result >= n).any():  # walk on until the value is a place again
+        result[outside] = _permute(result[outside], n, seed)
+    return result
 
 
 @dataclass(frozen=True, eq=False)
