@@ -208,3 +208,10 @@ def test_rows_one_at_a_time_and_again(boston):
         model.partial_fit(X[rows], y[rows])
     assert_allclose(theta(model), theta(LinearRegression().fit(X, y)), rtol=1e-9)
     assert not model.extrapolates(X).any()
+
+
+@pytest.mark.parametrize("k", range(1, 30))
+def test_every_width_fills_its_tiles(rng, k):
+    X, y = rng.normal(size=(3000, k)), rng.normal(size=3000)
+    streamed = LinearRegression().partial_fit(X[:1500], y[:1500]).partial_fit(X[1500:], y[1500:])  # so, unrefined
+    assert_allclose(theta(streamed), np.linalg.lstsq(np.c_[np.ones(3000), X], y)[0], atol=1e-14)

@@ -20,9 +20,15 @@ class Plan(NamedTuple):
 @lru_cache(maxsize=32)
 def products(first: int, lines: int) -> Plan:
     """Every line times each line from `first` on. The Gram matrix is `products(0, lines)`."""
-    rectangles = [(np.arange(first), np.arange(first, lines))]
-    for start in range(first, lines, TILE[0]):
-        rectangles.append((np.arange(start, min(start + TILE[0], lines)), np.arange(start, lines)))
+    rectangles, (tall, wide) = [(np.arange(first), np.arange(first, lines))], TILE
+    whole = lines - (lines - first) % tall
+    leftover = list(range(whole, lines))
+    for start in range(first, whole, tall):
+        # Where one square would cost a tile of its own, it shares one with others at the end.
+        skip = (lines - start) % wide == 1
+        leftover += [start] * skip
+        rectangles.append((np.arange(start, start + tall), np.arange(start + skip, lines)))
+    rectangles += [(np.array(leftover[i : i + wide]),) * 2 for i in range(0, len(leftover), wide)]
     tiles, left, right = _tiles(rectangles)
     places = np.zeros((lines, lines), np.int32)
     places[left, right] = places[right, left] = np.arange(len(left))
