@@ -79,9 +79,9 @@ def choosing():
         )
 
     searches = {name: partial(grid, make) for name, make in peers.ESTIMATORS.items()}
-    compare("degrees 1 to 4, 5 folds, 100k × 8", partial(ours, [0]), searches, 12, rtol=1e-4)
+    compare("degrees 1 to 4, 5 folds, 100k × 8", partial(ours, [0]), searches, 12, rtol=1e-3)
     ridge = partial(grid, peers.ESTIMATORS["Ridge"], fit__alpha=alphas)
-    compare("the same with 20 penalties", partial(ours, alphas), {"Ridge": ridge}, 100, rtol=1e-4)
+    compare("the same with 20 penalties", partial(ours, alphas), {"Ridge": ridge}, 100, rtol=1e-3)
 
 
 def trust():

@@ -124,7 +124,7 @@ def interfaces():
     grid = {"polynomialfeatures__degree": [1, 2, 3], "ridge__alpha": [0.1, 1, 10]}
     pipeline = make_pipeline(peers.expansion(1), peers.ESTIMATORS["Ridge"]())
     search = model_selection.GridSearchCV(pipeline, grid, cv=folds, scoring="neg_mean_squared_error")
-    chooser = PolynomialRegressionCV(*grid.values(), cv=folds, normalize=False)
+    chooser = PolynomialRegressionCV(*grid.values(), cv=folds, normalize=False, extrapolation="polynomial")
     theirs = {"GridSearchCV": lambda: 1 + search.fit(X, y).cv_results_["mean_test_score"] / y.var()}
     compare("search, 300 × 3", lambda: chooser.fit(X, y).cv_results_["mean_test_score"], theirs, 1)
     X, y = table(200_000, 40)

@@ -16,7 +16,11 @@ from fitline import LinearRegression, PolynomialRegression, PolynomialRegression
 def test_scores_are_those_of_refitting_each_fold(rng, cv, options, k):
     X = rng.lognormal(0, 0.5, (60, k))
     y = X[:, 0] * X[:, 1] + rng.normal(size=60)
-    results = PolynomialRegressionCV([1, 3], [0, 0.1, 1, 50], cv=cv, **options).fit(X, y).cv_results_
+    results = (
+        PolynomialRegressionCV([1, 3], [0, 0.1, 1, 50], cv=cv, extrapolation="polynomial", **options)
+        .fit(X, y)
+        .cv_results_
+    )
     variance = y[np.concatenate([test for _, test in cv.split(X)])].var()
     for i, (degree, alpha) in enumerate(zip(results["degree"], results["alpha"], strict=True)):
         model = PolynomialRegression(degree, alpha=alpha, **options)
@@ -24,6 +28,18 @@ def test_scores_are_those_of_refitting_each_fold(rng, cv, options, k):
         assert_allclose(
             [results["mean_test_score"][i], results["std_test_score"][i]], [scores.mean(), scores.std()], rtol=1e-6
         )
+
+
+@pytest.mark.parametrize("options", [{}, {"fit_intercept": False}])
+def test_rows_beyond_a_folds_range_cost_no_more_than_they_would_when_predicted(rng, options):
+    X, cv = rng.lognormal(size=(200, 2)), ms.KFold(4)
+    y = np.log(X).sum(axis=1)
+    results = PolynomialRegressionCV([3], [0, 0.1, 1, 50], cv=cv, **options).fit(X, y).cv_results_
+    for alpha, score in zip(results["alpha"], results["mean_test_score"], strict=True):
+        models = PolynomialRegressionCV([3], [alpha], **options), PolynomialRegression(3, alpha=alpha, **options)
+        straight, curved = (ms.cross_val_score(m, X, y, cv=cv, scoring="neg_mean_squared_error") for m in models)
+        assert score == pytest.approx(1 + np.maximum(straight, curved).mean() / y.var())
+        assert alpha > 1 or (straight > curved).any()
 
 
 def test_linear_data_gets_degree_1():

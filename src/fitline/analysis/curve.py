@@ -22,16 +22,17 @@ def straight_line(digest: Digest, objective: Objective) -> System:
 class Curve:
     """With a `line`, a row is evaluated at its nearest point in range, and goes on from there at the line's slopes."""
 
-    def __init__(self, basis: Basis, theta: Array, line: System | None = None) -> None:
+    def __init__(self, basis: Basis, theta: Array, line: System | None = None, line_theta: Array | None = None) -> None:
         self._polynomial, self.line = Evaluator(basis, theta, keep_zeros=True), line
         if line:
-            self._slopes = line.best_theta()[1:] / line.digest.basis.scale[:, None]
+            line_theta = line.best_theta() if line_theta is None else line_theta
+            self._slopes = line_theta[1:] / line.digest.basis.scale[:, None]
             self._ranges = line.digest.ranges if line.objective.fit_intercept else line.digest.ranges.with_origin()
 
     def __call__(self, rows: Rows) -> Array:
         """Rows × targets."""
         cost = 4 * self._polynomial.basis.terms.size
-        values = rows.map(self._continued, cost) if self.line else self._polynomial(rows)
+        values = rows.map(self.continued, cost) if self.line else self._polynomial(rows)
         if not np.isfinite(values).all():
             rows.refuse_bad_values()
             row = rows.offset + int(np.argwhere(~np.isfinite(values))[0, 0])
@@ -44,7 +45,7 @@ class Curve:
         nearest = np.minimum(np.maximum(x, self._ranges.low), self._ranges.high)
         return Rows(nearest), x - nearest
 
-    def _continued(self, chunk: Rows) -> Array:
+    def continued(self, chunk: Rows) -> Array:
         nearest, beyond = self.clipped(chunk)
         values, outside = self._polynomial(nearest), np.unique(np.flatnonzero(beyond) // beyond.shape[1])
         with np.errstate(invalid="ignore"):

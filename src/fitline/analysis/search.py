@@ -11,11 +11,12 @@ import numpy as np
 from fitline.analysis.curve import Curve, straight_line
 from fitline.analysis.folds import Folds
 from fitline.analysis.model import Recipe
+from fitline.analysis.strays import find_strays, rescored
 from fitline.core.basis import Basis
 from fitline.core.digest import Digest
 from fitline.core.progress import Progress, quietly
 from fitline.core.ranges import Ranges
-from fitline.core.rows import Source
+from fitline.core.rows import Rows, Source
 from fitline.core.terms import Terms
 from fitline.core.threads import blas_for, spread
 from fitline.core.types import Array
@@ -73,6 +74,7 @@ class Search:
         self.recipe, self.source, self.folds, self._ranges, self._progress = (recipe, source, folds, ranges, progress)
         self.trials: list[Trial] = []
         self.splits: list[tuple[int, Digest, Digest]] = []
+        self._strays: dict[int, Rows | None] = {}
         self._chose_penalties = self._rough = False
 
     def explore(
@@ -114,6 +116,9 @@ class Search:
             self.splits = [
                 (i, replace(train, ranges=train.ranges.merge(self._ranges)), test) for i, train, test in self.splits
             ]
+        if self.recipe.straight_beyond and degree > 1 and not self._strays:
+            held = [(self.folds.pieces[i], train.ranges) for i, train, _ in self.splits]
+            self._strays = dict(zip((i for i, _, _ in self.splits), find_strays(self.source, held), strict=True))
         pooled = reduce(Digest.merge, (test.at_degree(1) for _, _, test in self.splits))
         self.variance = _variance(pooled)
         self.weight = max(train.weight + test.weight for _, train, test in self.splits)
@@ -131,8 +136,10 @@ class Search:
             penalties = shares * train.weight if alphas is None else np.array(alphas, float)
             thetas = ridge_path(train, self.recipe.objective, penalties)
             own = train.squared_errors(train.basis, thetas) / _variance(train) / train.weight
-            others = test.squared_errors(train.basis, thetas) / self.variance / test.weight
-            return own.mean(axis=-1), others.mean(axis=-1), train.basis, thetas
+            squares = test.squared_errors(train.basis, thetas)
+            if degree > 1 and (strays := self._strays.get(split[0])):
+                squares = rescored(squares, strays, train, self.recipe.objective, penalties, thetas)
+            return own.mean(axis=-1), (squares / self.variance / test.weight).mean(axis=-1), train.basis, thetas
 
         with blas_for(size):
             train_errors, errors, bases, thetas = zip(*(spread if size > 100 else map)(score, self.splits), strict=True)

@@ -79,13 +79,14 @@ def connected(scheduler: str | None, workers: int | None) -> Iterator[None]:
         address: Any = scheduler
         if scheduler is None:
             count = whole_number("--workers", workers, 1, 8 * (os.cpu_count() or 1))
-            quiet = {
+            options = {
                 "dashboard_address": None,
+                "env": {"POLARS_MAX_THREADS": "1"},
                 "silence_logs": logging.CRITICAL,
                 "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
             }
             address = cleanup.enter_context(
-                LocalCluster(n_workers=count, threads_per_worker=1, host="127.0.0.1", **quiet)
+                LocalCluster(n_workers=count, threads_per_worker=1, host="127.0.0.1", **options)
             )
         try:
             client = cleanup.enter_context(Client(address, timeout=_PATIENCE))

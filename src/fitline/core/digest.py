@@ -131,7 +131,7 @@ def refuse_oversize(terms: Terms, targets: int = 1) -> None:
         lower = "Lower the degree, drop columns, use interaction_only=True" if terms.degree > 1 else "Drop columns"
         raise InputError(
             f"{terms.n_columns:,} columns at degree {terms.degree} make {terms.size - 1:,} terms, whose digest would "
-            f"take {size // 10**9:,} GB; the limit is {MAX_BYTES // 10**9} GB. {lower}, or use solver='sgd', "
+            f"take {-(-size // 10**9):,} GB; the limit is {MAX_BYTES // 10**9} GB. {lower}, or use solver='sgd', "
             "whose memory grows only in step with the terms."
         )
 

@@ -25,6 +25,9 @@ class Evaluator:
     def __init__(self, basis: Basis, matrix: Any, squared: bool = False, keep_zeros: bool = False) -> None:
         self.basis, self.squared = basis, squared
         self.mix = as_mix(matrix, keep_zeros)
+        # No term builds on those of the highest degree, so for one output they need no room.
+        ends = basis.terms.table.ends
+        self._stored = max(ends[1], ends[-2]) if matrix.shape[1] == 1 else ends[-1]
         self.width = 1 if squared else matrix.shape[1]
 
     def __call__(self, rows: Rows) -> Array:
@@ -45,7 +48,9 @@ class Evaluator:
         basis, x = self.basis, features_of(chunk)
         scratch = np.empty((basis.terms.size + 2) * STRIP)
         recipe = basis.terms.table.recipe
-        kernels.evaluate(addresses(*x), basis.scaling, recipe, basis.factors, self.mix, self.squared, scratch, out)
+        kernels.evaluate(
+            addresses(*x), basis.scaling, recipe, basis.factors, self.mix, self.squared, self._stored, scratch, out
+        )
 
     @cached_property
     def _dense_part(self) -> Array:

@@ -91,14 +91,12 @@ def _log_sum(line: int) -> float:
 
 
 @helper
-def _expand(recipe: Array, factors: Array, first: int, at: int, step: int) -> None:
-    for t in range(len(recipe)):
-        column, parent = load(at + recipe[t, 0] * step), load(at + recipe[t, 1] * step)
-        a, b = factors[t, 0], factors[t, 1]
-        if a == 0.0 and b == 0.0:
-            store(at + (first + t) * step, column * parent)
-        else:
-            store(at + (first + t) * step, muladd(column - a, parent, load(at + recipe[t, 2] * step) * -b))
+def _term(recipe: Array, factors: Array, t: int, at: int, step: int) -> Any:
+    column, parent = load(at + recipe[t, 0] * step), load(at + recipe[t, 1] * step)
+    a, b = factors[t, 0], factors[t, 1]
+    if a == 0.0 and b == 0.0:
+        return column * parent
+    return muladd(column - a, parent, load(at + recipe[t, 2] * step) * -b)
 
 
 @helper
@@ -206,7 +204,8 @@ def scan(
                 _track(ranges, j, x, terms > 1 + k)
             store(line, muladd(x, scaling[j, 1], -scaling[j, 0] * scaling[j, 1]))  # rounds as x - centre does
         store(at, strip_of(1.0))
-        _expand(recipe, factors, 1 + k, at, step)
+        for t in range(len(recipe)):
+            store(at + (1 + k + t) * step, _term(recipe, factors, t, at, step))
         distance = strip_of(0.0)
         for m in range(directions):
             along = _mixed(metric[0], metric[1], metric[2], m, at, step)
@@ -228,9 +227,20 @@ def scan(
 
 @kernel
 def evaluate(
-    columns: Array, scaling: Array, recipe: Array, factors: Array, mix: Mix, squared: bool, scratch: Array, out: Array
+    columns: Array,
+    scaling: Array,
+    recipe: Array,
+    factors: Array,
+    mix: Mix,
+    squared: bool,
+    stored: int,
+    scratch: Array,
+    out: Array,
 ) -> None:
-    """`out[:] = [1, terms] @ mix`, or if `squared` the sum of squares of each row of that."""
+    """`out[:] = [1, terms] @ mix`, or if `squared` the sum of squares of each row of that.
+
+    Only the first `stored` terms are kept. The rest are made where they are used, which spares the cache.
+    """
     k, (n_rows, width) = len(columns), out.shape
     at = (scratch.ctypes.data + 63) // 64 * 64
     spare = at + (1 + k + len(recipe)) * LINE
@@ -240,11 +250,16 @@ def evaluate(
         for j in range(k):
             _fetch(columns, j, row + 2 * STRIP)
             store(at + (1 + j) * LINE, (read(columns, j, row, count, spare) - scaling[j, 0]) * scaling[j, 1])
-        _expand(recipe, factors, 1 + k, at, LINE)
+        for t in range(stored - 1 - k):
+            store(at + (1 + k + t) * LINE, _term(recipe, factors, t, at, LINE))
         for m in range(width):
             result = strip_of(0.0)
             for part in range(m, len(mix[0]) - 1 if squared else m + 1):
-                value = _mixed(mix[0], mix[1], mix[2], part, at, LINE)
+                value = strip_of(0.0)
+                for entry in range(mix[0][part], mix[0][part + 1]):
+                    line = mix[1][entry]
+                    term = load(at + line * LINE) if line < stored else _term(recipe, factors, line - 1 - k, at, LINE)
+                    value = muladd(mix[2][entry], term, value)
                 result = muladd(value, value, result) if squared else value
             target = out.ctypes.data + 8 * (row * width + m)
             if width == 1 and count == STRIP:

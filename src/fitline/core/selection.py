@@ -76,7 +76,10 @@ class Listed:
 
 def collect(source: Source, selection: Selection) -> Rows:
     """The selected rows, brought into memory."""
-    chunks = source.reduce(partial(_select, selection), add)
+    return joined(source.reduce(partial(_select, selection), add))
+
+
+def joined(chunks: list[Rows]) -> Rows:
     weights = None if chunks[0].weights is None else np.concatenate([chunk.selected_weights() for chunk in chunks])
     x, y = np.vstack([chunk.matrix() for chunk in chunks]), np.vstack([chunk.targets for chunk in chunks])
     return Rows(x, y, weights, chunks[0].names)
