@@ -43,6 +43,7 @@ from fitline.core.types import Array
 
 LINE = 8 * STRIP  # bytes
 TILE = (4, 3)  # 12 sums and their operands fill the 16 registers of AVX2
+_FETCHING_TILES = 12  # with fewer, the sums end too soon to hide the wait, and rows are fetched as they are read
 Mix = tuple[Array, Array, Array]
 
 
@@ -102,11 +103,8 @@ def _term(recipe: Array, factors: Array, t: int, at: int, step: int) -> Any:
 @helper
 def _mixed(starts: Array, lines: Array, values: Array, m: int, at: int, step: int) -> Any:
     """`strip @ mix[:, m]`"""
-    first, last = starts[m], starts[m + 1]
-    if last - first == 1:
-        return load(at + lines[first] * step) * values[first]
     result = strip_of(0.0)
-    for entry in range(first, last):
+    for entry in range(starts[m], starts[m + 1]):
         result = muladd(values[entry], load(at + lines[entry] * step), result)
     return result
 
@@ -127,7 +125,7 @@ def _track(ranges: Array, j: int, x: Any, count_values: bool) -> None:
 def _add_tiles(tiles: Array, sums: Array, start: int, strips: int, size: int, columns: Array, row: int) -> None:
     """`sums[t] += left @ right.T` for each tile t, which names four left lines and three right ones.
 
-    Meanwhile separate columns, which are too many streams for the processor to follow, are fetched from `row` on.
+    Meanwhile the next block, which starts at `row`, is fetched from memory.
     """
     for t in range(len(tiles)):
         s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = s30 = s31 = s32 = register_of(0.0)
@@ -135,9 +133,8 @@ def _add_tiles(tiles: Array, sums: Array, start: int, strips: int, size: int, co
         r0, r1, r2 = tiles[t, 4] * LINE, tiles[t, 5] * LINE, tiles[t, 6] * LINE
         for strip in range(strips):
             j = t
-            while j < len(columns):
-                if columns[j, 1] == columns[j, 2]:
-                    _fetch(columns, j, row + strip * STRIP)
+            while j < len(columns) and len(tiles) >= _FETCHING_TILES:
+                _fetch(columns, j, row + strip * STRIP)
                 j += len(tiles)
             for lane in range(STRIP // LANES):
                 at = start + strip * size + lane * 8 * LANES
@@ -195,7 +192,7 @@ def scan(
         counted += live
         for j in range(k + targets):
             line = at + (1 + j if j < k else terms + j - k) * step
-            if columns[j, 1] != columns[j, 2] or not len(tiles):
+            if len(tiles) < _FETCHING_TILES:
                 _fetch(columns, j, row + 4 * STRIP)
             x = read(columns, j, row, count, line)
             if live < STRIP:

@@ -1,19 +1,15 @@
 """What every kind of input offers: its cells as written, a chunk at a time."""
 
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 import polars as pl
 
 from fitline.errors import InputError
 
 LINE = " line"  # cleaned names never start with a space
-_AHEAD = 2
-_Item = TypeVar("_Item")
 
 
 def chunk_rows(width: int) -> int:
@@ -31,16 +27,13 @@ def cells_of(frame: pl.DataFrame, name: str) -> pl.Series:
     return frame.get_column(name).alias("cells")
 
 
-def read_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
-    """The same items, made on another thread while the caller works on those before."""
-    pool = ThreadPoolExecutor(1)
-    try:
-        coming = deque(pool.submit(next, items, None) for _ in range(_AHEAD))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(pool.submit(next, items, None))
-            yield item
-    finally:
-        pool.shutdown(cancel_futures=True)
+def read_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same frames, each made on another thread while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        following = pool.submit(next, frames, None)
+        while (frame := following.result()) is not None:
+            following = pool.submit(next, frames, None)
+            yield frame
 
 
 class Source(ABC):
