@@ -51,7 +51,8 @@ class Delimited(Source):
         self.end: int | None = None  # the line after the data, once a pass has reached it
 
     def chunks(self, columns: Sequence[str], floats: Collection[str] = ()) -> Iterator[pl.DataFrame]:
-        return self._chunks(columns, set(floats), self.block_bytes)
+        # Cells that stay text take several times the memory.
+        return self._chunks(columns, set(floats), max(SAMPLE_BYTES, self.block_bytes // (1 if floats else 3)))
 
     def samples(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         return self._chunks(columns, set(), SAMPLE_BYTES)
