@@ -53,7 +53,7 @@ def test_gaps(table):
 
 def test_dates(rng):
     days = pd.date_range("2020-01-01", periods=800)
-    frame = pd.DataFrame({"day": days, "y": np.arange(800) / 10 + 5 * (days.month == 3) - 2 * (days.weekday == 6)})
+    frame = pd.DataFrame({"day": days, "y": np.arange(800) / 10 + 5 * (days.month == 3) - 2 * (days.day_of_week == 6)})
     model = fitline.fit(frame.assign(x=rng.normal(size=800)), "y", degree=2)
     found = coefficients(model)
     assert (found["day days"], found["day month=Mar"], found["day weekday=Sun"]) == (0.1, 5, -2)

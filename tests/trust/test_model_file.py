@@ -66,6 +66,16 @@ def test_version_1_files_open_whole(kind, tmp_path):
     assert grown.summary().rows == 52
 
 
+def test_a_version_1_preparation_opens_whole():
+    """It was fitted, with weights, to log y = 1 + x / 2 + [kind is c] + [in March], where a missing x acted as 5."""
+    rows = pd.DataFrame(
+        {"x": [2, np.nan, 2], "kind": ["a", "c", "b"], "day": ["2020-05-14", "2020-05-14", "2021-03-14"]}
+    )
+    predicted = fitline.load(RELEASED / "v1-prepared-table.json").predict_table(rows)
+    assert_allclose(np.log(predicted["prediction"]), [2, 4.5, 3])
+    assert_allclose(predicted["upper"], predicted["prediction"])
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

@@ -47,9 +47,12 @@ def effect(shown: Effect, target: str, ax: Any = None) -> Any:
         ax.plot(shown.values, shown.predictions, color=BLUE, marker="o" if len(shown.values) < 13 else "")
         if shown.kind == "date":
             ax.tick_params(axis="x", labelrotation=30)
+        else:
+            ax.locator_params(axis="x", nbins=4)
         return ax
     ax = start(ax, target, name)
     ax.plot(shown.predictions, range(len(shown.values)), "o", color=BLUE)
     ax.set_yticks(range(len(shown.values)), [printable(level, 20) for level in shown.values], parse_math=False)
+    ax.locator_params(axis="x", nbins=3)  # long numbers would collide in so small a panel
     ax.set_ylim(len(shown.values) - 0.5, -0.5)
     return ax
