@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.harness import FITLINE, compare, duration, report, table
+from benchmarks.harness import FITLINE, compare, duration, label, report, table
 from benchmarks.tables import command, script
 from fitline import LinearRegression
 
@@ -72,19 +72,25 @@ def streaming():
 
 
 def cluster():
-    import dask.array as da
-    from dask_ml.linear_model import LinearRegression as DaskRegression
-    from distributed import Client, wait
+    from distributed import Client
 
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
-        rng = da.random.default_rng(0)
-        X = rng.normal(size=(4 * 10**6, 20), chunks=(500_000, 20)).persist()
-        y = (X.sum(axis=1) + rng.normal(size=4 * 10**6, chunks=500_000)).persist()
-        wait([X, y])
-        peers = {
-            "lstsq": lambda: da.linalg.lstsq(da.hstack([X, da.ones_like(X[:, :1])]).rechunk({1: -1}), y)[0].compute()[
-                :20
-            ],
-            "dask-ml": lambda: DaskRegression(solver="newton", C=1e12).fit(X, y).coef_,
-        }
-        compare("4M × 20 on two workers", lambda: LinearRegression().fit(X, y).coef_, peers, 15, rtol=1e-4)
+        for n, k, goal in (4 * 10**6, 20, 15), (80_000, 3, 1), (8 * 10**6, 3, 1), (160_000, 300, 1):
+            _on_workers(n, k, goal)
+
+
+def _on_workers(n, k, goal):
+    import dask.array as da
+    from dask_ml.linear_model import LinearRegression as DaskRegression
+    from distributed import wait
+
+    rng = da.random.default_rng(0)
+    X = rng.normal(size=(n, k), chunks=(n // 8, k)).persist()
+    y = (X.sum(axis=1) + rng.normal(size=n, chunks=n // 8)).persist()
+    wait([X, y])
+    design = da.hstack([X, da.ones_like(X[:, :1])]).rechunk({1: -1})
+    peers = {
+        "lstsq": lambda: da.linalg.lstsq(design, y)[0].compute()[:k],
+        "dask-ml": lambda: DaskRegression(solver="newton", C=1e12).fit(X, y).coef_,
+    }
+    compare(f"{label(n, k)} on two workers", lambda: LinearRegression().fit(X, y).coef_, peers, goal, rtol=1e-4)
