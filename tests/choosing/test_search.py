@@ -110,6 +110,13 @@ def test_lines_and_noise():
         assert diagnose(PolynomialRegression(), X, noise).verdict == "no_signal"
 
 
+def test_the_luckiest_curve_is_not_taken_for_a_signal():
+    verdicts = []
+    for rng in map(np.random.default_rng, range(100, 130)):
+        verdicts.append(diagnose(LinearRegression(), rng.normal(size=(200, 2)), rng.normal(size=200)).verdict)
+    assert verdicts.count("no_signal") >= 29
+
+
 def test_next_steps(rng):
     X, y = sine()
     assert diagnose(LinearRegression(solver="gd"), X, y).next_step.startswith("Raise the degree to 9")

@@ -11,7 +11,8 @@ from fitline.analysis.search import Search, Trial, standard_error
 from fitline.analysis.suspects import Cell, dominant_cell, effective_share
 
 _OVERFIT_GAP, _DATA_GAP = 0.25, 0.05
-_CHANCE = 7.0  # twice a log-likelihood ratio that the best of all trials seldom reaches on pure noise
+# Twice the log-likelihood ratio that luck seldom reaches: for a line, and for the best of the many curves.
+_CHANCE, _CURVE_CHANCE = 7.0, 15.0
 _FEWEST_ROWS = 20
 HEADLINES = {
     "underfit": "The model underfits",
@@ -41,12 +42,14 @@ def judge(search: Search, own: Trial, locate: Callable[[Cell], str]) -> Verdict:
     trials, gap = search.sound_trials, own.train_r2 - own.r2
     richer = [t for t in trials if t.degree > own.degree or (t.degree == own.degree and t.alpha < own.alpha)]
     best, rival = (min([own, *others], key=lambda trial: trial.error) for others in (trials, richer))
-    gain, by_chance = own.error - rival.error, np.exp(-_CHANCE / (search.rows * effective_share(search.source)))
+    gain, rows = own.error - rival.error, search.rows * effective_share(search.source)
+    by_chance, curve_by_chance = np.exp(-_CHANCE / rows), np.exp(-_CURVE_CHANCE / rows)
     # Held-out error exceeds the noise by as much as training error falls below it, and that excess goes as 1 / rows.
     doubling = min(max(gap, 0) / 4, own.error)
     scores = f"Across the folds, R² is {_r2(own.train_r2)} on training rows and {_r2(own.r2)} on held-out rows"
     safer = f"{_described(best)}, which scores {_r2(best.r2)}" if best.error < own.error - 0.01 else ""
-    if not best.error < search.error_of_mean * by_chance:
+    mean = search.error_of_mean
+    if not any(t.error < mean * (by_chance if t.degree == 1 else curve_by_chance) for t in (own, *trials)):
         verdict, step = "no_signal", _no_signal_step(search, best)
         evidence = "No degree or penalty predicts held-out rows better than the mean does, beyond chance."
     elif rival.outclasses(own) and gain > gap and rival.error < own.error * by_chance ** max(1, 3 - len(own.errors)):
