@@ -143,19 +143,14 @@ class Model:
         line = straight_line(self.system.digest, self.recipe.objective) if straight else None
         return Curve(polynomial.basis, polynomial.theta, line)
 
-    def out_of_range(self, chunk: Rows) -> Array:
-        """Rows × columns."""
-        x, ranges = chunk.matrix(), self.known.ranges
-        return np.asarray((x < ranges.low) | (x > ranges.high))
-
     def unseen_combination(self, rows: Rows) -> Array:
         region = self.digest.region if self.digest else None
         return region.excludes(rows) if region else np.zeros(len(rows), bool)
 
     def extrapolates(self, rows: Rows) -> Array:
         def work(chunk: Rows) -> Array:
-            if not np.isfinite(chunk.matrix()).all():
+            if not np.isfinite(x := chunk.matrix()).all():
                 rows.refuse_bad_values()
-            return np.asarray(self.out_of_range(chunk).any(axis=1) | self.unseen_combination(chunk))
+            return np.asarray(self.known.ranges.excludes(x).any(axis=1) | self.unseen_combination(chunk))
 
         return rows.map(work, rows.n_columns**2)

@@ -35,9 +35,8 @@ def _strays(splits: list[tuple[Selection, Ranges]], rows: Rows) -> list[list[Row
 
 def _outside(rows: Rows, ranges: Ranges) -> list[Rows]:
     def is_outside(chunk: Rows) -> Array:
-        x = chunk.matrix()
-        flags = np.zeros(len(x), bool)
-        flags[np.nonzero((x < ranges.low) | (x > ranges.high))[0]] = True
+        flags = np.zeros(len(chunk), bool)
+        flags[np.nonzero(ranges.excludes(chunk.matrix()))[0]] = True
         return flags & (chunk.selected_weights() > 0)
 
     index = np.flatnonzero(rows.map(is_outside, 0))[: _MOST_STRAYS + 1]

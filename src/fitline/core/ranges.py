@@ -24,6 +24,10 @@ class Ranges:
         varied = self.varied | other.varied | ((low < ends) & (ends < high)).any(axis=0)
         return Ranges(low, high, varied, np.maximum(self.precision, other.precision))
 
+    def excludes(self, x: Array) -> Array:
+        """For each value of rows × columns, whether it lies outside its column's range."""
+        return np.asarray((x < self.low) | (x > self.high))
+
     def with_origin(self) -> Ranges:
         """As if there were a row of zeros, which is what a fit without an intercept passes through."""
         zeros = np.zeros_like(self.low)

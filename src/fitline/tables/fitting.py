@@ -31,7 +31,7 @@ from fitline.tables.model import DegreeScore, Findings, TableModel
 from fitline.tables.options import FitOptions
 from fitline.tables.planning import Cast, plan, usable_columns
 from fitline.tables.preparation import Admission, Preparation
-from fitline.tables.profile import Profile, dropped_rows, profile
+from fitline.tables.profile import Profile, dropped_notes, profile
 from fitline.tables.reading import Table
 from fitline.tables.scrutiny import row_name, scrutinise
 
@@ -111,8 +111,7 @@ def _prepare(cast: Cast, batches: Batches, options: FitOptions) -> tuple[Profile
         needed = (*(column.name for column in columns), *[cast.fold or cast.target])
         found = profile(batches, watched, replace(admission, complete=needed), options.seed)
     preparation, planned = plan(cast, columns, found, options)
-    dropped = [f"Dropped {dropped_rows(found.dropped)}."] if found.dropped else []
-    return found, preparation, found.notes + dropped + notes + planned
+    return found, preparation, found.notes + dropped_notes(found.dropped) + notes + planned
 
 
 def _recipe(preparation: Preparation, options: FitOptions) -> Recipe:

@@ -99,8 +99,12 @@ class Preparation:
 
     def rows(self, frame: pl.DataFrame, offset: int = 0) -> Rows:
         """Admitted rows, ready to fit."""
+        return self.rows_and_doubts(frame, offset)[0]
+
+    def rows_and_doubts(self, frame: pl.DataFrame, offset: int = 0) -> tuple[Rows, dict[str, Array]]:
+        columns, doubts = self.features(frame)
         y, weights = (numbers_of(frame, self.target)[:, None], numbers_of(frame, self.weight) if self.weight else None)
-        return Rows(self.features(frame)[0], np.log(y) if self.log_target else y, weights, self.names, offset)
+        return Rows(columns, np.log(y) if self.log_target else y, weights, self.names, offset), doubts
 
     def in_target_units(self, values: Array) -> Array:
         with np.errstate(over="ignore"):

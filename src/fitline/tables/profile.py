@@ -114,6 +114,10 @@ def dropped_rows(dropped: Counter[str]) -> str:
     return ", ".join(f"{count:,} row{'s' * (count != 1)} with {reason}" for reason, count in dropped.items())
 
 
+def dropped_notes(dropped: Counter[str]) -> list[str]:
+    return [f"Dropped {dropped_rows(dropped)}."] if dropped else []
+
+
 def _profile_file(
     columns: Sequence[Column],
     admission: Admission,

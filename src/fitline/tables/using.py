@@ -22,7 +22,7 @@ from fitline.tables.batches import Batches, PreparedRows, numbered
 from fitline.tables.encoding import Category, Column, Number, level_keys, numbers_of
 from fitline.tables.fitting import training_scores
 from fitline.tables.model import TableModel
-from fitline.tables.profile import Profile, dropped_rows, profile
+from fitline.tables.profile import Profile, dropped_notes, dropped_rows, profile
 from fitline.tables.reading import TYPED, Expected, Kind, ReadOptions, Table, open_table
 
 RESULTS = ("prediction", "lower", "upper", "flag")
@@ -93,17 +93,15 @@ def errors(fit: TableModel, table: Table, progress: Progress = quietly) -> tuple
     dropped, doubtful = Counter[str](), Counter[str]()
     for frame in numbered(table.batches(preparation.needed)):
         if (admitted := untransformed.admission.apply(frame, dropped)).height:
-            rows = untransformed.rows(admitted)
-            doubtful.update(
-                {reason: int(flagged.sum()) for reason, flagged in preparation.features(admitted)[1].items()}
-            )
+            rows, doubts = untransformed.rows_and_doubts(admitted)
+            doubtful.update({reason: int(flagged.sum()) for reason, flagged in doubts.items()})
             predicted = preparation.in_target_units(fit.model.curve(rows))
             total = merge(total, Errors.of(rows.targets, predicted, rows.selected_weights()))
         progress("Scoring", table.fraction_read())
     if total is None:
         raise InputError(f"No row is left to score: {dropped_rows(dropped)}. Check the table.")
     notes = [f"{count:,} row(s) have a doubtful cell ({reason})." for reason, count in doubtful.items()]
-    return total, table.notes + ([f"Dropped {dropped_rows(dropped)}."] if dropped else []) + notes
+    return total, table.notes + dropped_notes(dropped) + notes
 
 
 def updated(fit: TableModel, table: Table, progress: Progress = quietly) -> tuple[TableModel, list[str]]:
@@ -116,7 +114,7 @@ def updated(fit: TableModel, table: Table, progress: Progress = quietly) -> tupl
     with closing(Batches(table, preparation.needed, progress)) as batches:
         found = profile(batches, [*preparation.columns, Column(preparation.target, "number")], preparation.admission)
         model = fit.model.recipe.fit(PreparedRows(batches, preparation, found.counts), fit.model, streaming=True)
-    notes = found.notes + ([f"Dropped {dropped_rows(found.dropped)}."] if found.dropped else [])
+    notes = found.notes + dropped_notes(found.dropped)
     if strange := [encoding.column for encoding in preparation.encodings if _is_surprised(encoding, found)]:
         notes.append(
             f"New gaps or categories in {', '.join(dict.fromkeys(strange))} were treated as typical values. "
