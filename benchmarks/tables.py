@@ -12,7 +12,7 @@ from sklearn.model_selection import train_test_split
 
 import fitline
 from benchmarks.harness import DATA, FITLINE, compare, duration, report, run
-from fitline.tables.reading import open_table
+from fitline.reading import open_table
 
 SCRIPT = Path(__file__).with_name("peer_script.py")
 TABLES = {  # the target, and the mean test R² to stay within 0.02 of

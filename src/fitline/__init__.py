@@ -8,13 +8,14 @@ if TYPE_CHECKING:
     from fitline.api.files import load, save
     from fitline.api.plots import plot_cost, plot_cost_surface, plot_degree_scores, plot_fits, plot_learning_curves
     from fitline.api.tables import fit
-    from fitline.errors import ConvergenceWarning, DivergenceError, InputError, RankWarning
+    from fitline.errors import ConvergenceWarning, DataWarning, DivergenceError, InputError, RankWarning
     from fitline.estimators.automatic import PolynomialRegressionCV
     from fitline.estimators.fixed import LinearRegression, PolynomialRegression
     from fitline.solvers import GradientDescent, StochasticGradientDescent
 
 __all__ = [
     "ConvergenceWarning",
+    "DataWarning",
     "DivergenceError",
     "GradientDescent",
     "InputError",
@@ -41,7 +42,7 @@ _HOMES = {
     "api.files": "load save",
     "api.plots": "plot_cost plot_cost_surface plot_degree_scores plot_fits plot_learning_curves",
     "api.tables": "fit",
-    "errors": "ConvergenceWarning DivergenceError InputError RankWarning",
+    "errors": "ConvergenceWarning DataWarning DivergenceError InputError RankWarning",
     "estimators.automatic": "PolynomialRegressionCV",
     "estimators.fixed": "LinearRegression PolynomialRegression",
     "solvers": "GradientDescent StochasticGradientDescent",

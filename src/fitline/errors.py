@@ -17,3 +17,7 @@ class RankWarning(UserWarning):
 
 class ConvergenceWarning(UserWarning):
     """Descent stopped short of the optimum."""
+
+
+class DataWarning(UserWarning):
+    """Something in a table was skipped or assumed, where the result has no place to say so."""

@@ -8,7 +8,7 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from fitline import InputError, LinearRegression, PolynomialRegression, PolynomialRegressionCV, learning_curve
 from fitline.core.rows import Rows
-from fitline.core.selection import Shuffled
+from fitline.core.subsets import Shuffled
 
 MODELS = {
     "line": LinearRegression(fit_intercept=False),

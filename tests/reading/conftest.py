@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from fitline.tables.reading import Expected, ReadOptions, delimited, open_table
+from fitline.reading import Expected, ReadOptions, delimited, open_table
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 from fitline.errors import InputError
-from fitline.tables.reading import TYPED, ReadOptions, open_table
+from fitline.reading import TYPED, ReadOptions, open_table
 
 TABLE = {
     "x": [float(np.float32(0.1)), None],
@@ -115,7 +115,7 @@ def test_bad_sources_and_options(read, tmp_path):
 
 def test_a_clean_file_imports_nothing_heavy(save):
     script = (
-        "import sys; from fitline.tables.reading import open_table\n"
+        "import sys; from fitline.reading import open_table\n"
         "with open_table(sys.argv[1]) as table: list(table.batches())\n"
         "assert not {'chardet', 'python_calamine', 'pandas', 'pyarrow', 'numpy'} & set(sys.modules)"
     )

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
-from fitline.analysis.learning import DEFAULT_SIZES, Scores
-from fitline.analysis.verdict import HEADLINES, Verdict
+from fitline.estimators.dataset import Dataset
 from fitline.estimators.validation import curve_scores, verdict_on
+from fitline.selection.learning import DEFAULT_SIZES, Scores
+from fitline.views.wording import HEADLINES, sentence
 
 
 class LearningCurve(Scores):
@@ -17,7 +19,21 @@ class LearningCurve(Scores):
         return learning(self, ax)
 
 
-class Diagnosis(Verdict):
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    """A `Verdict`, in words."""
+
+    verdict: str
+    evidence: str
+    next_step: str
+    train_r2: float
+    cv_r2: float
+    cv_r2_std: float
+    gap: float
+    gain: float
+    best_degree: int
+    doubling_gain: float
+
     def __repr__(self) -> str:
         return f"{HEADLINES[self.verdict]}. {self.evidence}\nNext: {self.next_step}"
 
@@ -42,7 +58,10 @@ def learning_curve(
     scoring: "r2", "mse" or "neg_mean_squared_error".
     shuffle: draw the folds and the smaller training sets at random, so that sorted rows do no harm.
     """
-    scores = curve_scores(model, X, y, sample_weight, groups, cv, train_sizes, scoring, shuffle, random_state)
+    data = Dataset(X, y, sample_weight, groups)
+    scores = curve_scores(
+        model, data, cv=cv, train_sizes=train_sizes, scoring=scoring, shuffle=shuffle, random_state=random_state
+    )
     return LearningCurve(**vars(scores))
 
 
@@ -50,4 +69,6 @@ def diagnose(
     model: Any, X: Any, y: Any, *, cv: Any = 5, sample_weight: Any = None, groups: Any = None, random_state: Any = 0
 ) -> Diagnosis:
     """A verdict on a model, the numbers behind it, and the next step. The model need not be fitted."""
-    return Diagnosis(**vars(verdict_on(model, X, y, sample_weight, groups, cv, random_state)))
+    verdict = verdict_on(model, Dataset(X, y, sample_weight, groups), cv, random_state)
+    worded: dict[str, Any] = {"evidence": sentence(verdict.evidence), "next_step": sentence(verdict.next_step)}
+    return Diagnosis(**vars(verdict) | worded)

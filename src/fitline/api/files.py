@@ -20,12 +20,11 @@ def save(model: Any, path: PathLike) -> None:
 
 def load(path: PathLike) -> Any:
     """The model in a file written by `save` or by `fitline fit --model`."""
-    with reading_document(path) as document:
+    with reading_document(path) as (document, snapshot):
         if document["kind"] == "table":
             from fitline.api.tables import TableFit
-            from fitline.tables.saving import load_table_model
 
-            return TableFit(load_table_model(document))
+            return TableFit.from_document(document, snapshot)
         from fitline.estimators.saving import load_estimator
 
         return load_estimator(document)

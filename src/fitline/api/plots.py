@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fitline.analysis.learning import Scores
-from fitline.analysis.surface import cost_surface
+from fitline.diagnostics.cost_surface import cost_surface
 from fitline.errors import DivergenceError, InputError
-from fitline.estimators.base import Regressor, Training
+from fitline.estimators.base import Regressor
+from fitline.estimators.dataset import Dataset
+from fitline.selection.learning import Scores
 from fitline.views.plots import descent, fits, scores
 from fitline.views.plots.style import panels
 
@@ -28,9 +29,7 @@ def plot_cost(runs: Any, ax: Any = None) -> Any:
 
 
 def _rate_label(run: Any, i: int) -> str:
-    rate = (
-        "too large" if isinstance(run, DivergenceError) else getattr(run._fitted.recipe.solver, "learning_rate", None)
-    )
+    rate = "too large" if isinstance(run, DivergenceError) else getattr(run._fitted.spec.solver, "learning_rate", None)
     return f"{i + 1}: " + ("exact" if rate is None else f"rate {rate}")
 
 
@@ -68,7 +67,7 @@ def plot_fits(
     span: the x range to draw, which may reach far past the training range. That range is then shaded.
     truth: a function of x to draw beside the fit.
     """
-    models, data = [models] if hasattr(models, "predict") else list(models), Training(X, y, None)
+    models, data = [models] if hasattr(models, "predict") else list(models), Dataset(X, y, None)
     rows = data.source.reduce(lambda chunk: chunk.sample(3000), lambda first, _: first)
     if rows.n_columns != 1 or rows.targets.shape[1] != 1:
         raise InputError(
@@ -79,8 +78,8 @@ def plot_fits(
     grid = np.linspace(low, high, 800)
     for model, panel in zip(models, axes, strict=True):
         fitted = getattr(model, "_fitted", None)
-        trained = (fitted.known.ranges.low[0], fitted.known.ranges.high[0]) if fitted else (x.min(), x.max())
-        title = (f"Degree {fitted.recipe.terms.degree}: " if fitted else "") + f"R² {model.score(X, y):.3f}"
+        trained = (fitted.seen.ranges.low[0], fitted.seen.ranges.high[0]) if fitted else (x.min(), x.max())
+        title = (f"Degree {fitted.spec.degree}: " if fitted else "") + f"R² {model.score(X, y):.3f}"
         curves = {"fit": np.ravel(model.predict(grid[:, None]))} | ({"truth": truth(grid)} if truth else {})
         fits.over_data(
             x,

@@ -26,6 +26,9 @@ def fit(
     weight: Annotated[str | None, Option(metavar="COLUMN", help="Weigh each row by this column.")] = None,
     group: Annotated[str | None, Option(metavar="COLUMN", help="Keep rows that share a value in one fold.")] = None,
     time: Annotated[str | None, Option(metavar="COLUMN", help="Score only on rows later than those fitted.")] = None,
+    shuffle: Annotated[
+        bool, Option("--shuffle", help="Score on shuffled folds, even if the rows are a series.")
+    ] = False,
     missing: Annotated[str, Option(metavar="median|drop", help="Fill gaps, or drop their rows.")] = "median",
     log_target: Annotated[bool, Option("--log-target", help="Fit the logarithm of the target.")] = False,
     no_intercept: Annotated[bool, Option("--no-intercept", help="Fit through the origin.")] = False,
@@ -47,20 +50,39 @@ def fit(
     na: shared.Na = None,
 ) -> None:
     """Fit a table, and say how good the fit is."""
-    options = {
-        name: value
-        for name, value in locals().items()
-        if name not in ("files", "model", "report", "as_json", "no_intercept")
-    }
+    reading = shared.reading(locals())
     from fitline.api import tables
 
+    outputs = [path for path in (model, report) if path]
     with shared.progress_bar() as progress:
-        outputs = [path for path in (model, report) if path]
-        result = tables.fit(files, intercept=not no_intercept, progress=progress, outputs=outputs, **options)
+        result = tables.fit(
+            files,
+            target,
+            degree=degree,
+            ridge=ridge,
+            features=features,
+            drop=drop,
+            categorical=categorical,
+            weight=weight,
+            group=group,
+            time=time,
+            shuffle=shuffle,
+            missing=missing,
+            log_target=log_target,
+            intercept=not no_intercept,
+            solver=solver,
+            learning_rate=learning_rate,
+            seed=seed,
+            scheduler=scheduler,
+            workers=workers,
+            progress=progress,
+            outputs=outputs,
+            **reading,
+        )
         if model:
             result.save(model)
         if report:
             progress("Drawing the report", None)
             result.report(report)
-    shared.emit_fit(result.table_model, as_json)
+    shared.emit_fit(result, as_json)
     shared.tell(*(f"Wrote {path}" for path in outputs))

@@ -26,19 +26,13 @@ def predict(
     na: shared.Na = None,
 ) -> None:
     """Add prediction, lower, upper and flag to each row."""
-    options = shared.reading(locals())
+    reading = shared.reading(locals())
+    from fitline.api.tables import load_table_fit
     from fitline.core.progress import quietly
-    from fitline.storage.atomic import check_output
-    from fitline.tables import using, writing
 
-    fit, output = shared.load_table_model(model), None if output == Path("-") else output
-    bar = shared.progress_bar() if output or not sys.stdout.isatty() else nullcontext(quietly)
-    with using.opened(fit, files, options, with_target=False) as table, bar as progress:
-        frames = using.predictions(fit, table, level, progress)
-        if output:
-            check_output(output, [model, *table.paths])
-            writing.write_table(frames, output)
-        else:
-            writing.write_csv(frames, sys.stdout.buffer)
-            sys.stdout.flush()
-    shared.tell(*table.notes)
+    result = load_table_fit(model)
+    destination = output if output and output != Path("-") else sys.stdout.buffer
+    shares_terminal = destination is sys.stdout.buffer and sys.stdout.isatty()
+    with nullcontext(quietly) if shares_terminal else shared.progress_bar() as progress:
+        notes = result.write_predictions(files, destination, level, progress=progress, **reading)
+    shared.tell(*notes)

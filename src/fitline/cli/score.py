@@ -16,13 +16,12 @@ def score(
     na: shared.Na = None,
 ) -> None:
     """Measure a model's errors on a table that has the target."""
-    options = shared.reading(locals())
-    from fitline.tables import using
-    from fitline.views.screen import score_screen
+    reading = shared.reading(locals())
+    from fitline.api.tables import load_table_fit
+    from fitline.views.screen import score_json, score_screen
 
-    fit = shared.load_table_model(model)
-    with using.opened(fit, files, options, with_target=True) as table, shared.progress_bar() as progress:
-        errors, notes = using.errors(fit, table, progress)
-    figures = {"rows": errors.rows, "r2": errors.r2, "mse": errors.mse, "rmse": errors.mse**0.5, "mae": errors.mae}
-    shared.emit(figures if as_json else score_screen(errors))
+    result = load_table_fit(model)
+    with shared.progress_bar() as progress:
+        errors, notes = result.measure(files, progress=progress, **reading)
+    shared.emit(score_json(errors) if as_json else score_screen(errors))
     shared.tell(*notes)

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from fitline.errors import InputError
-
 if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from fitline.api.tables import TableFit
     from fitline.core.progress import Progress
-    from fitline.tables.model import TableModel
+    from fitline.notes import Note
 
 Files = Annotated[
     list[str],
@@ -35,25 +36,9 @@ Dates = Annotated[str | None, Option(metavar="dmy|mdy", help="The order of day a
 Na = Annotated[list[str] | None, Option(metavar="MARK", help="Another mark for a missing value. Repeatable.")]
 
 
-def reading(arguments: dict[str, Any]) -> Any:
+def reading(arguments: dict[str, Any]) -> dict[str, Any]:
     """The reading options among a command's arguments."""
-    from fitline.api.tables import read_options
-
-    return read_options(
-        {name: arguments[name] for name in ("sheet", "sep", "encoding", "decimal", "header", "dates", "na")}
-    )
-
-
-def load_table_model(path: Path) -> TableModel:
-    from fitline.storage.file import reading_document
-    from fitline.tables import saving
-
-    with reading_document(path) as document:
-        if document["kind"] == "table":
-            return saving.load_table_model(document)
-    raise InputError(
-        f"{path} holds a {document['kind']}, which takes arrays and not tables. Open it with fitline.load in Python."
-    )
+    return {name: arguments[name] for name in ("sheet", "sep", "encoding", "decimal", "header", "dates", "na")}
 
 
 @contextmanager
@@ -86,11 +71,11 @@ def progress_bar() -> Iterator[Progress]:
         yield show
 
 
-def emit(screen: Any) -> None:
+def emit(screen: RenderableType | dict[str, Any]) -> None:
     """A dict as JSON, or anything else through Rich."""
     from rich.console import Console
 
-    from fitline.storage.file import plain
+    from fitline.storage.fields import plain
     from fitline.views.summary import as_text
 
     if isinstance(screen, dict):
@@ -101,15 +86,17 @@ def emit(screen: Any) -> None:
         print(as_text(screen), flush=True)
 
 
-def tell(*notes: str) -> None:
+def emit_fit(result: TableFit, as_json: bool) -> None:
+    from fitline.views.screen import fit_screen
+    from fitline.views.wording import as_flag
+
+    emit(result.to_dict() if as_json else fit_screen(result.model, as_flag))
+
+
+def tell(*remarks: Note | str) -> None:
     """Remarks go to standard error, which keeps standard output fit for a pipe."""
     from fitline.views.text import printable
+    from fitline.views.wording import as_flag, sentence
 
-    for note in notes:
-        print(printable(note), file=sys.stderr)
-
-
-def emit_fit(model: TableModel, as_json: bool) -> None:
-    from fitline.views import findings, screen
-
-    emit(findings.as_json(model) if as_json else screen.fit_screen(model))
+    for remark in remarks:
+        print(printable(remark if isinstance(remark, str) else sentence(remark, as_flag)), file=sys.stderr)

@@ -5,4 +5,6 @@ from fitline.cli import shared
 
 def show(model: shared.ModelFile, as_json: shared.Json = False) -> None:
     """Print a saved model's verdict, scores and coefficients."""
-    shared.emit_fit(shared.load_table_model(model), as_json)
+    from fitline.api.tables import load_table_fit
+
+    shared.emit_fit(load_table_fit(model), as_json)

@@ -14,6 +14,9 @@ def update(
     output: Annotated[
         Path | None, Option("--output", "--model", metavar="OUT.json", help="Save here. Default: replace MODEL.")
     ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Add rows that the model does not describe, or seems to hold already.")
+    ] = False,
     as_json: shared.Json = False,
     sheet: shared.Sheet = None,
     sep: shared.Sep = None,
@@ -23,16 +26,14 @@ def update(
     dates: shared.Dates = None,
     na: shared.Na = None,
 ) -> None:
-    """Add rows to a saved model, keeping its degree, penalty and preparation."""
-    options = shared.reading(locals())
-    from fitline.api.tables import TableFit
-    from fitline.storage.atomic import check_output
-    from fitline.tables import using
+    """Add rows to a saved model, keeping its degree and penalty."""
+    reading = shared.reading(locals())
+    from fitline.api.tables import load_table_fit
 
-    fit, output = shared.load_table_model(model), output or model
-    with using.opened(fit, files, options, with_target=True) as table, shared.progress_bar() as progress:
-        check_output(output, table.paths)
-        grown, notes = using.updated(fit, table, progress)
-    TableFit(grown).save(output)
-    shared.emit_fit(grown, as_json)
-    shared.tell(*notes, f"Added {grown.model.known.rows - fit.model.known.rows:,} rows, and wrote {output}")
+    before = load_table_fit(model)
+    output = output or model
+    with shared.progress_bar() as progress:
+        after = before.update(files, force=force, progress=progress, outputs=[output], **reading)
+    after.save(output)
+    shared.emit_fit(after, as_json)
+    shared.tell(f"Added {after.rows - before.rows:,} rows, and wrote {output}")

@@ -1,6 +1,7 @@
-"""A cached property that threads do not queue for."""
+"""A cached property that threads do not queue for, and that pickles leave behind."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any, Generic, TypeVar
 
 _Value = TypeVar("_Value")
@@ -17,3 +18,10 @@ class cached_property(Generic[_Value]):
             return self  # type: ignore[return-value]
         value = instance.__dict__[self._compute.__name__] = self._compute(instance)
         return value
+
+
+class Picklable:
+    """For a dataclass with cached properties, which are cheaper to work out again than to send."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]

@@ -6,8 +6,9 @@ digest of both sets of rows.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Protocol, Self, TypeVar, cast
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from fitline.core.types import Array
 from fitline.errors import InputError
 
 MAX_BYTES = 2 * 10**9
+MOST_LINES = math.isqrt(MAX_BYTES // 8)  # terms and targets
 _SAMPLE = 1024
 
 
@@ -63,6 +65,16 @@ class Digest:
     def target_mean(self) -> Array:
         shift = self.factor[0, self.terms.size :] / self.factor[0, 0]
         return np.asarray(self.target.center + self.target.scale * shift)
+
+    @property
+    def column_means(self) -> Array:
+        shifts = self.factor[0, 1 : self.terms.n_columns + 1] / self.factor[0, 0]
+        return np.asarray(self.basis.center + self.basis.scale * shifts)
+
+    @property
+    def column_squares(self) -> Array:
+        """Each column's weighted sum of squares about its mean."""
+        return np.asarray((self.factor[1:, 1 : self.terms.n_columns + 1] ** 2).sum(axis=0) * self.basis.scale**2)
 
     def as_rows(self) -> tuple[Array, Array]:
         """A few rows of terms, and of targets in the user's units, whose sum of squared errors is the data's mean."""
@@ -120,14 +132,23 @@ def _union(bases: tuple[Basis, Basis], weights: tuple[float, float], *extremes: 
     return Basis.suited_to(bases[0].terms, points, shares)
 
 
-def merge(first: Any, second: Any) -> Any:
+class _Mergeable(Protocol):
+    def merge(self, other: Self, /) -> Self: ...
+
+
+_Sums = TypeVar("_Sums", bound=_Mergeable | None)
+
+
+def merge(first: _Sums, second: _Sums) -> _Sums:
     """`first.merge(second)` for digests and their like, where None stands for no rows."""
-    return first.merge(second) if first and second else first or second
+    if first is None or second is None:
+        return second if first is None else first
+    return cast(_Sums, first.merge(second))
 
 
 def refuse_oversize(terms: Terms, targets: int = 1) -> None:
-    size = 8 * (terms.size + targets) ** 2
-    if size > MAX_BYTES:
+    if terms.size + targets > MOST_LINES:
+        size = 8 * (terms.size + targets) ** 2
         lower = "Lower the degree, drop columns, use interaction_only=True" if terms.degree > 1 else "Drop columns"
         raise InputError(
             f"{terms.n_columns:,} columns at degree {terms.degree} make {terms.size - 1:,} terms, whose digest would "

@@ -51,6 +51,7 @@ class Rows:
     names: Sequence[Any] | None = None
     offset: int = 0  # rows of the source that come before these
     index: Array | None = None  # if given, only these rows count
+    keys: Array | None = None  # each row's group or time, where folds follow one
 
     def __len__(self) -> int:
         if self.index is not None:
@@ -100,13 +101,23 @@ class Rows:
                 yield replace(self, index=self.index[span])
                 continue
             x = [column[span] for column in self.x] if isinstance(self.x, list) else self.x[span]
-            y, weights = (None if values is None else values[span] for values in (self.y, self.weights))
-            yield Rows(x, y, weights, self.names, self.offset + start)
+            y, weights, keys = (None if each is None else each[span] for each in (self.y, self.weights, self.keys))
+            yield Rows(x, y, weights, self.names, self.offset + start, keys=keys)
+
+    def selected(self, values: Array) -> Array:
+        """The entries of `y`, `weights` or `keys` for the rows that count."""
+        return values if self.index is None else values[self.index]
 
     def selected_weights(self) -> Array:
-        if self.weights is None:
-            return np.broadcast_to(1.0, len(self))
-        return self.weights if self.index is None else self.weights[self.index]
+        return np.broadcast_to(1.0, len(self)) if self.weights is None else self.selected(self.weights)
+
+    def column(self, j: int) -> Array:
+        """One feature, as float64."""
+        if isinstance(self.x, list):
+            values = self.x[j]
+        else:
+            values = dense(self.x[:, [j]])[:, 0] if self.is_sparse else self.x[:, j]
+        return np.asarray(_part(values, slice(None) if self.index is None else self.index), np.float64)
 
     def spans(self, cost: float = 0, cells: int | None = None, least: int = 0) -> list[slice]:
         """Chunks that are small in memory, and worth a thread each at `cost` multiplications a row.
@@ -116,7 +127,7 @@ class Rows:
         """
         n, width = len(self), cells or self.n_columns + 2
         if n * (cost + 12 * width) <= _LEAST_WORK and n * width <= _MOST_CELLS:
-            return [slice(0, n)][:n]
+            return [slice(0, n)] if n else []
         size = max(n / 16, _LEAST_WORK / (cost + 12 * width))
         size = min(size, max(_MOST_WORK / (cost + 12 * width), 2048))
         if cells or not self._is_read_in_place:
@@ -139,7 +150,8 @@ class Rows:
         at = span if self.index is None else self.index[span]
         x = [_part(column, at) for column in self.x] if isinstance(self.x, list) else _part(self.x, at)
         y = None if self.y is None else _part(self.y, at)
-        return Rows(x, y, None if self.weights is None else _part(self.weights, at), self.names)
+        weights = None if self.weights is None else _part(self.weights, at)
+        return Rows(x, y, weights, self.names, keys=None if self.keys is None else self.keys[at])
 
     def map(self, work: Callable[[Rows], Array], cost: float) -> Array:
         """`work` on each chunk, on several threads, with the results end to end."""

@@ -52,11 +52,19 @@ class Terms:
     def at_degree(self, degree: int) -> Terms:
         return replace(self, degree=degree)
 
+    def listed(self) -> list[list[tuple[int, int]]]:
+        """Each term as its (column, power) pairs. The constant comes first, and has none."""
+        columns, powers = self.table.columns[:, ::-1].tolist(), self.table.powers[:, ::-1].tolist()
+        return [
+            [(column, power) for column, power in zip(own_columns, own_powers, strict=True) if power]
+            for own_columns, own_powers in zip(columns, powers, strict=True)
+        ]
+
     def names(self, columns: Sequence[str], times: str = " ") -> list[str]:
         """Such as `a^2 b`, for every term but the constant."""
         return [
-            times.join(columns[j] + (f"^{e}" if e > 1 else "") for j, e in zip(js, es, strict=True) if e)
-            for js, es in zip(self.table.columns[1:, ::-1].tolist(), self.table.powers[1:, ::-1].tolist(), strict=True)
+            times.join(columns[column] if power == 1 else f"{columns[column]}^{power}" for column, power in term)
+            for term in self.listed()[1:]
         ]
 
 

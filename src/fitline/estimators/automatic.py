@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from fitline.analysis.calibration import Calibration, held_out
-from fitline.analysis.model import Recipe
-from fitline.analysis.search import MAX_TERMS, Search
-from fitline.core.checks import amount, whole_number
-from fitline.core.terms import MAX_DEGREE
+from fitline.core.checks import amount, one_of, switch, whole_number
+from fitline.core.terms import MAX_DEGREE, Terms
 from fitline.core.types import Array
 from fitline.errors import InputError
-from fitline.estimators.base import Regressor, Training
-from fitline.estimators.fixed import objective_of, terms_of
-from fitline.estimators.splitting import folds_of
+from fitline.estimators.base import Regressor
+from fitline.estimators.dataset import Dataset
+from fitline.estimators.splitting import splitting_of
+from fitline.fitting.spec import CURVE, STRAIGHT, Spec
+from fitline.selection.folds import Time
+from fitline.selection.search import MAX_TERMS, Candidates
+from fitline.selection.trials import Trial
+from fitline.selection.validation import Splitting
+from fitline.views.wording import validation_label
+from fitline.workflow.choosing import calibrate_further, choose_and_train, train_further
+
+_Value = TypeVar("_Value", int, float)
 
 
 class PolynomialRegressionCV(Regressor):
@@ -25,14 +31,15 @@ class PolynomialRegressionCV(Regressor):
 
     degrees: those to try. None: from 1 to at most 10, until three more bring no gain or `max_terms` is reached.
     alphas: the penalties to try. None: 0, and 1e-8 to 30 times the weight sum by half-decades.
-    cv: a number of shuffled folds, a scikit-learn splitter, or a list of (train, test) row numbers.
+    cv: a number of folds, a scikit-learn splitter, or a list of (train, test) row numbers.
     extrapolation: beyond the training range, "linear" goes on from the nearest point in range along the
-        straight-line fit, and "polynomial" follows the curve.
+        straight-line fit, and "polynomial" follows the curve. "auto" picks by holding out the edges.
     random_state: the seed of the shuffle.
     The other options are those of `PolynomialRegression`.
     """
 
     cv_results_: dict[str, Array]
+    validation_: str | None
 
     def __init__(
         self,
@@ -41,7 +48,7 @@ class PolynomialRegressionCV(Regressor):
         *,
         cv: Any = 5,
         max_terms: int = MAX_TERMS,
-        extrapolation: str = "linear",
+        extrapolation: str = "auto",
         interaction_only: bool = False,
         fit_intercept: bool = True,
         normalize: bool = True,
@@ -59,46 +66,51 @@ class PolynomialRegressionCV(Regressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, then fit all rows. Rows that share a value of `groups` stay in one fold."""
-        if self.extrapolation not in ("linear", "polynomial"):
-            raise InputError(f"extrapolation must be 'linear' or 'polynomial', not {self.extrapolation!r}.")
-        degrees = _grid("degrees", self.degrees, lambda value: whole_number("Each of degrees", value, 1, MAX_DEGREE))
-        alphas = _grid("alphas", self.alphas, lambda value: amount("Each of alphas", value))
-        data = Training(X, y, sample_weight)
-        recipe = Recipe(
-            terms_of(self, data.source.n_columns, 1),
-            objective_of(self, 0),
-            straight_beyond=self.extrapolation == "linear",
-        )
-        search = Search(recipe, data.source, folds_of(self.cv, data.source, groups, self.random_state))
-        search.explore(degrees, alphas, whole_number("max_terms", self.max_terms, 1))
-        chosen = search.choose()
-        model = search.recipe_for(chosen).fit(data.source)
-        self._adopt(replace(model, calibration=Calibration.each_target(held_out(search, chosen))), data.form)
-        scores = 1 - np.array([trial.errors for trial in search.trials])
-        self.cv_results_ = {
-            "degree": np.array([trial.degree for trial in search.trials]),
-            "alpha": np.array([trial.alpha for trial in search.trials]),
-            "mean_train_score": np.array([trial.train_r2 for trial in search.trials]),
-            "mean_test_score": scores.mean(axis=1),
-            "std_test_score": scores.std(axis=1),
-            **{f"split{i}_test_score": column for i, column in enumerate(scores.T)},
-        }
+        data = Dataset(X, y, sample_weight, groups)
+        candidates = self._candidates(data.source.n_columns)
+        choice = choose_and_train(candidates, data.source, splitting_of(self.cv, data, self.random_state))
+        self._adopt(choice.fit, data.form)
+        self.cv_results_ = _results(choice.selection.trials)
+        self.validation_ = validation_label(choice.selection.folds.validation)
         return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows, keeping the chosen degree and penalty. The first call searches, as `fit` does."""
-        return (super().partial_fit if self.__sklearn_is_fitted__() else self.fit)(X, y, sample_weight)
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, y, sample_weight)
+        old, source = self._fit, self._further(X, y, sample_weight).source
+        if (new := train_further(old, source)) is old:
+            return self
+        horizon = old.calibration[0].horizon if old.calibration else None
+        splitting = Splitting(time=horizon and Time(self._columns[horizon.column], horizon.column))
+        return self._adopt(calibrate_further(old, new, source, splitting).fit, self._form, streaming=True)
 
-    def _recipe(self, n_columns: int) -> Recipe:
-        return self._fitted.recipe
+    def _candidates(self, n_columns: int) -> Candidates:
+        rule = one_of("extrapolation", self.extrapolation, ("auto", STRAIGHT, CURVE))
+        terms = Terms(n_columns, interaction_only=switch("interaction_only", self.interaction_only))
+        return Candidates(
+            spec=Spec(terms, fit_intercept=self.fit_intercept, normalize=self.normalize),
+            degrees=_grid("degrees", self.degrees, lambda value: whole_number("Each of degrees", value, 1, MAX_DEGREE)),
+            strengths=_grid("alphas", self.alphas, lambda value: amount("Each of alphas", value)),
+            rules=[STRAIGHT, CURVE] if rule == "auto" else [rule],
+            max_terms=whole_number("max_terms", self.max_terms, 1),
+        )
+
+    def _spec(self, n_columns: int) -> Spec:
+        return self._fitted.spec
 
     @property
     def degree_(self) -> int:
-        return self._fitted.recipe.terms.degree
+        return self._fitted.spec.degree
 
     @property
     def alpha_(self) -> float:
-        return self._fitted.recipe.objective.alpha
+        return self._fitted.spec.strength
+
+    @property
+    def extrapolation_(self) -> str:
+        """The rule beyond the training range: "linear" or "polynomial"."""
+        return self._fitted.spec.extrapolation
 
     @property
     def best_score_(self) -> float:
@@ -107,9 +119,22 @@ class PolynomialRegressionCV(Regressor):
         return float(results["mean_test_score"][(results["degree"] == degree) & (results["alpha"] == alpha)][0])
 
 
-def _grid(name: str, values: Any, check: Any) -> list[Any] | None:
+def _grid(name: str, values: Any, check: Callable[[Any], _Value]) -> list[_Value] | None:
     if values is None:
         return None
     if not (grid := sorted({check(value) for value in (values if np.iterable(values) else [values])})):
         raise InputError(f"{name} is empty. Give at least one value, or None to have them chosen.")
     return grid
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _results(trials: list[Trial]) -> dict[str, Array]:
+    scores = 1 - np.array([trial.errors for trial in trials])
+    return {
+        "degree": np.array([trial.degree for trial in trials]),
+        "alpha": np.array([trial.strength for trial in trials]),
+        "mean_train_score": np.array([trial.train_r2 for trial in trials]),
+        "mean_test_score": np.array([trial.r2 for trial in trials]),
+        "std_test_score": scores.std(axis=1),
+        **{f"split{i}_test_score": column for i, column in enumerate(scores.T)},
+    }

@@ -1,59 +1,41 @@
-"""What every estimator can do once it knows its recipe."""
+"""What every estimator can do once it knows its spec."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from fitline.analysis.inference import summarise
-from fitline.analysis.influence import row_effects
-from fitline.analysis.intervals import Intervals
-from fitline.analysis.model import Model, Recipe
-from fitline.analysis.scores import measure
-from fitline.core.rows import Rows, Source
+from fitline.core.rows import Rows
 from fitline.core.types import Array
-from fitline.errors import InputError
-from fitline.estimators.dask_inputs import as_partitions, is_dask, layout, map_lazily
-from fitline.estimators.inputs import Labels, are_names, as_rows, labels_of
+from fitline.diagnostics.dependence import dependence_note
+from fitline.errors import ConvergenceWarning, InputError, RankWarning
+from fitline.estimators.dask_inputs import is_dask, layout, map_lazily
+from fitline.estimators.dataset import Dataset, Form
+from fitline.estimators.inputs import are_names, as_rows
 from fitline.estimators.results import Influence, Summary
-
-
-class Form(NamedTuple):
-    """How the training rows were labelled and shaped."""
-
-    columns: Labels = None
-    targets: Labels = None
-    flat: bool = True  # y was a vector
-
-
-class Training:
-    """Rows to fit or score. Labelled columns are put in the order of those that a model has `seen`."""
-
-    def __init__(self, X: Any, y: Any, sample_weight: Any, seen: Form | None = None) -> None:
-        order, targets = seen[:2] if seen else (None, None)
-        if targets and set(targets) == set(labels_of(y) or ()):
-            y = y[list(targets)]
-        if y is None:
-            raise InputError("This estimator requires y to be passed, but the target y is None.")
-        self.source: Source = (as_partitions if is_dask(X) else as_rows)(X, y, sample_weight, order)
-        self.form = Form(labels_of(X), labels_of(y), len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1)
-        if not len(self.source):
-            raise InputError("X has no rows: 0 sample(s), while a minimum of 1 is required.")
+from fitline.fitting.fit import Fit
+from fitline.fitting.spec import Spec
+from fitline.fitting.train import train
+from fitline.inference.influence import row_effects
+from fitline.inference.intervals import Intervals
+from fitline.inference.statistics import summarise
+from fitline.selection.scores import measure
+from fitline.views.wording import sentence
 
 
 class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """All of a fit is one immutable `Model`, swapped in last, so a failed fit leaves the old one whole."""
+    """All of a fit is one immutable `Fit`, swapped in last, so a failed fit leaves the old one whole."""
 
-    _model: Model
+    _fit: Fit
     _form: Form
 
-    def _recipe(self, n_columns: int) -> Recipe:
+    def _spec(self, n_columns: int) -> Spec:
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
@@ -62,38 +44,46 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in self.__dict__
+        return "_fit" in self.__dict__
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit these rows, forgetting any earlier ones. X may be an array, a data frame, sparse, or Dask's."""
-        data = Training(X, y, sample_weight)
-        return self._adopt(self._recipe(data.source.n_columns).fit(data.source), data.form)
+        data = Dataset(X, y, sample_weight)
+        return self._adopt(train(self._spec(data.source.n_columns), data.source), data.form)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add these rows to the earlier ones. With the default solver, the result is that of one fit on all."""
         if not self.__sklearn_is_fitted__():
-            data = Training(X, y, sample_weight)
-            model = self._recipe(data.source.n_columns).fit(data.source, streaming=True)
-            return self._adopt(model, data.form, streaming=True)
-        data = self._more(X, y, sample_weight)
-        recipe, targets = self._recipe(data.source.n_columns), 1 if data.form.flat else np.shape(y)[1]
-        if recipe.terms != self._model.recipe.terms:
+            data = Dataset(X, y, sample_weight)
+            fit = train(self._spec(data.source.n_columns), data.source, streaming=True)
+            return self._adopt(fit, data.form, streaming=True)
+        data = self._further(X, y, sample_weight)
+        spec = self._spec(data.source.n_columns)
+        if spec.terms != self._fit.spec.terms:
             raise InputError("The degree or interaction_only has changed since the last fit. Call fit to start again.")
-        if targets != (known := self._model.solution.polynomial.theta.shape[1]):
-            raise InputError(f"y has {targets} target(s), but the earlier rows had {known}. Call fit to start again.")
-        return self._adopt(recipe.fit(data.source, self._model, streaming=True), self._form, streaming=True)
+        return self._adopt(train(spec, data.source, self._fit, streaming=True), self._form, streaming=True)
 
-    def _adopt(self, model: Model, form: Form, streaming: bool = False) -> Self:
-        if not (streaming and model.known.rows < model.recipe.terms.size):  # a stream's first rows prove nothing
-            for warning in model.warnings([str(label) for label in form.columns or ()]):
-                warnings.warn(warning, stacklevel=3)
-        self.__dict__.update(_model=model, _form=form)
+    def _further(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+        """Rows to add to the fitted ones."""
+        data = self._more(X, y, sample_weight)
+        targets, known = 1 if data.form.flat else np.shape(y)[1], self._fit.predictor.n_outputs
+        if targets != known:
+            raise InputError(f"y has {targets} target(s), but the earlier rows had {known}. Call fit to start again.")
+        return data
+
+    def _adopt(self, fit: Fit, form: Form, streaming: bool = False) -> Self:
+        if not (streaming and fit.seen.rows < fit.spec.terms.size):  # a stream's first rows prove nothing
+            if fit.solution.shortfall:
+                warnings.warn(fit.solution.shortfall, ConvergenceWarning, stacklevel=3)
+            if dependent := dependence_note(fit, form.names(fit.spec.terms.n_columns)):
+                warnings.warn(sentence(dependent), RankWarning, stacklevel=3)
+        self.__dict__.update(_fit=fit, _form=form)
         return self
 
     def predict(self, X: Any) -> Any:
         """Predictions, shaped like the y that was fitted. For Dask input they stay lazy."""
-        curve = self._fitted.curve
-        values = self._each_row(curve, X, lambda: np.empty((0, self._n_targets)))
+        predictor = self._fitted.predictor
+        values = self._each_row(predictor, X, lambda: np.empty((0, predictor.n_outputs)))
         return values[:, 0] if self._form.flat else values
 
     def predict_interval(
@@ -102,9 +92,10 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """(lower, upper) for a new observation at each row or, with `kind="mean"`, for their mean.
 
         `sample_weight` is the precision of those observations, on the scale of the training weights.
+        Without it, they are taken to be like the training rows.
         """
         intervals = Intervals(self._fitted, level, kind)
-        bounds = self._each_row(intervals, X, lambda: np.empty((0, self._n_targets, 3)), sample_weight)
+        bounds = self._each_row(intervals, X, lambda: np.empty((0, self._fit.predictor.n_outputs, 3)), sample_weight)
         bounds = bounds[:, 0] if self._form.flat else bounds
         return bounds[..., 0], bounds[..., 2]
 
@@ -114,11 +105,11 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the targets."""
-        return measure(self._fitted.curve, self._more(X, y, sample_weight).source).r2
+        return measure(self._fitted.predictor, self._more(X, y, sample_weight).source).r2
 
     def cost(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """J = sum(w * error²) / (2 * sum(w)), summed over the targets."""
-        errors = measure(self._fitted.curve, self._more(X, y, sample_weight).source)
+        errors = measure(self._fitted.predictor, self._more(X, y, sample_weight).source)
         return float(errors.squares.sum() / errors.weight / 2)
 
     def summary(self, level: float = 0.95, target: int | None = None) -> Summary:
@@ -132,23 +123,19 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 "influence gives several numbers for each row, and needs the rows in memory. Compute them first."
             )
-        return Influence(**vars(row_effects(self._model, rows, target)))
+        return Influence(**vars(row_effects(self._fit, rows, target)))
 
     @property
-    def _fitted(self) -> Model:
+    def _fitted(self) -> Fit:
         try:
-            return self._model
+            return self._fit
         except AttributeError:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.") from None
 
     @property
-    def _n_targets(self) -> int:
-        return int(self._model.solution.polynomial.theta.shape[1])
-
-    @property
     def _columns(self) -> Sequence[str]:
-        labels = self._form.columns
-        return labels if labels and are_names(labels) else [f"x{j}" for j in range(self.n_features_in_)]
+        form = self._form if are_names(self._form.columns) else Form()
+        return form.names(self.n_features_in_)
 
     def _check_width(self, n_columns: int) -> None:
         if n_columns != self.n_features_in_:
@@ -157,8 +144,8 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 f"is expecting {self.n_features_in_} features as input."
             )
 
-    def _more(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        data = Training(X, y, sample_weight, self._form if self.__sklearn_is_fitted__() else None)
+    def _more(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+        data = Dataset(X, y, sample_weight, seen=self._form if self.__sklearn_is_fitted__() else None)
         self._check_width(data.source.n_columns)
         return data
 
@@ -168,13 +155,15 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 raise InputError("Intervals for Dask rows take no sample_weight. Compute the rows first.")
             self._check_width(layout(X, self._form.columns).n_columns)
             return map_lazily(work, X, self._form.columns, empty())
-        rows = as_rows(X, None, weights, self._form.columns)
+        rows = as_rows(X, weights=weights, order=self._form.columns)
         self._check_width(rows.n_columns)
+        if rows.weights is not None and not (np.isfinite(rows.weights).all() and (rows.weights >= 0).all()):
+            rows.refuse_bad_values()
         return work(rows) if len(rows) else empty()
 
     @property
     def n_features_in_(self) -> int:
-        return self._fitted.recipe.terms.n_columns
+        return self._fitted.spec.terms.n_columns
 
     @property
     def feature_names_in_(self) -> Array:
@@ -185,23 +174,23 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def term_names_(self) -> list[str]:
         """The term that each entry of `coef_` multiplies."""
-        return self._fitted.recipe.terms.names(self._columns)
+        return self._fitted.spec.terms.names(self._columns)
 
     @property
     def coef_(self) -> Array:
         """In the user's units, in the order of `PolynomialFeatures(include_bias=False)`."""
-        slopes = self._fitted.solution.polynomial.coefficients[1:].T
+        slopes = self._fitted.predictor.coefficients[1:].T
         return np.array(slopes[0] if self._form.flat else slopes)
 
     @property
     def intercept_(self) -> Any:
-        intercepts = self._fitted.solution.polynomial.coefficients[0]
+        intercepts = self._fitted.predictor.coefficients[0]
         return intercepts[0] if self._form.flat else intercepts.copy()
 
     @property
     def rank_(self) -> int | None:
         """The number of independent terms, the intercept aside. None where descent kept no digest."""
-        return self._model.system.rank if self._fitted.digest else None
+        return self._fit.system.rank if self._fitted.has_digest else None
 
     @property
     def n_iter_(self) -> int:
@@ -216,8 +205,9 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def theta_path_(self) -> Array | None:
         """The coefficients, intercept first, at those times. None above 32 coefficients, or with no descent."""
-        model = self._fitted
-        if model.solution.path is None:
+        path = self._fitted.solution.path
+        if path is None:
             return None
-        path = model.solution.path[:, int(not model.recipe.objective.fit_intercept) :]
+        if not self._fit.spec.fit_intercept:
+            path = path[:, 1:]
         return np.array(path[..., 0] if self._form.flat else path)

@@ -25,18 +25,19 @@ def layout(X: Any, order: Labels) -> Rows:
     return as_rows(X._meta if hasattr(X, "columns") else np.empty((1, *X.shape[1:]), X.dtype), order=order)
 
 
-def as_partitions(X: Any, y: Any, weights: Any, order: Labels) -> Partitions:
-    """X's partitions, with y and the weights cut to match."""
+def as_partitions(X: Any, y: Any, weights: Any, keys: Array | None, order: Labels) -> Partitions:
+    """X's partitions, with y, the weights and the keys cut to match."""
     from dask.base import compute
     from dask.delayed import delayed
 
     n_columns = layout(X, order).n_columns
-    blocks = [_blocks(values) for values in (X, y, weights)]
+    blocks = [_blocks(values) for values in (X, y, weights, keys)]
     counted = [[delayed(len)(block) if np.isnan(n) else n for block, n in each] for each in blocks]
     lengths = compute(*counted) if any(is_dask(n) for each in counted for n in each) else counted
     bounds = [0, *accumulate(lengths[0])]
     beside = []
-    for label, values, own, sizes in zip(("y", "sample_weight"), (y, weights), blocks[1:], lengths[1:], strict=True):
+    others = {"y": y, "sample_weight": weights, "groups": keys}
+    for (label, values), own, sizes in zip(others.items(), blocks[1:], lengths[1:], strict=True):
         if own:
             refuse_mismatch(label, sum(sizes), bounds[-1])
         beside.append(_cut([block for block, _ in own], sizes, bounds) if own else [values] * len(blocks[0]))
@@ -54,7 +55,7 @@ def _blocks(values: Any) -> list[tuple[Any, Any]]:
     if values is None or np.isscalar(values):
         return []
     if not is_dask(values):
-        return [(np.asarray(values), len(values))]
+        return [(np.asanyarray(values), len(values))]
     if not hasattr(values, "chunks"):
         return [(block, np.nan) for block in values.to_delayed(optimize_graph=False)]
     values = values.rechunk({1: -1}) if values.ndim > 1 and values.numblocks[1] > 1 else values
@@ -77,7 +78,9 @@ def _cut(blocks: list[Any], lengths: Sequence[int], bounds: list[int]) -> list[A
 
 
 def _rows_between(start: int, stop: int, *blocks: Any) -> Array:
-    return np.asarray(blocks[0] if len(blocks) == 1 else np.concatenate(blocks))[start:stop]
+    """A masked array keeps its mask, so that `as_rows` refuses it."""
+    join = np.ma.concatenate if any(map(np.ma.isMaskedArray, blocks)) else np.concatenate
+    return np.asanyarray(blocks[0] if len(blocks) == 1 else join(blocks))[start:stop]
 
 
 def map_lazily(work: Callable[[Rows], Array], X: Any, order: Labels, empty: Array) -> Any:

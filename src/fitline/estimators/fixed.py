@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from fitline.analysis.model import Recipe
-from fitline.core.checks import amount, switch, whole_number
+from fitline.core.checks import switch, whole_number
 from fitline.core.terms import MAX_DEGREE, Terms
 from fitline.estimators.base import Regressor
+from fitline.fitting.penalties import Ridge
+from fitline.fitting.spec import Spec
 from fitline.solvers import solver_from
-from fitline.solvers.objective import Objective
 
 
 class LinearRegression(Regressor):
@@ -29,8 +29,8 @@ class LinearRegression(Regressor):
         self.alpha = alpha
         self.solver = solver
 
-    def _recipe(self, n_columns: int) -> Recipe:
-        return Recipe(Terms(n_columns), objective_of(self, self.alpha), solver_from(self.solver))
+    def _spec(self, n_columns: int) -> Spec:
+        return _spec_of(self, Terms(n_columns))
 
 
 class PolynomialRegression(Regressor):
@@ -57,19 +57,16 @@ class PolynomialRegression(Regressor):
         self.alpha = alpha
         self.solver = solver
 
-    def _recipe(self, n_columns: int) -> Recipe:
-        return Recipe(terms_of(self, n_columns, self.degree), objective_of(self, self.alpha), solver_from(self.solver))
+    def _spec(self, n_columns: int) -> Spec:
+        degree = whole_number("degree", self.degree, 1, MAX_DEGREE)
+        return _spec_of(self, Terms(n_columns, degree, switch("interaction_only", self.interaction_only)))
 
 
-def terms_of(estimator: Any, n_columns: int, degree: Any) -> Terms:
-    return Terms(
-        n_columns, whole_number("degree", degree, 1, MAX_DEGREE), switch("interaction_only", estimator.interaction_only)
-    )
-
-
-def objective_of(estimator: Any, alpha: Any) -> Objective:
-    return Objective(
-        switch("fit_intercept", estimator.fit_intercept),
-        switch("normalize", estimator.normalize),
-        amount("alpha", alpha),
+def _spec_of(estimator: LinearRegression | PolynomialRegression, terms: Terms) -> Spec:
+    return Spec(
+        terms=terms,
+        fit_intercept=estimator.fit_intercept,
+        normalize=estimator.normalize,
+        penalty=Ridge.of(estimator.alpha),
+        solver=solver_from(estimator.solver),
     )

@@ -9,17 +9,23 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse
 
+from fitline.core.keys import bits_of, text_keys
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.errors import InputError
+from fitline.features.names import folded
 
-Labels = Sequence[Any] | None  # of a data frame's columns
+Label = str | int | float
+Labels = Sequence[Label] | None  # of a data frame's columns
 
 _ENCODE = "Turn it into numbers first, or call fitline.fit(table, target=...), which prepares text and dates."
 
 
-def as_rows(X: Any, y: Any = None, weights: Any = None, order: Labels = None, offset: int = 0) -> Rows:
+def as_rows(
+    X: Any, y: Any = None, weights: Any = None, keys: Array | None = None, order: Labels = None, offset: int = 0
+) -> Rows:
     """`order` names the columns that a model was fitted on, by which a data frame's are then arranged."""
+    refuse_reordered(X, y=y, sample_weight=weights)
     x, names = _features(X, order)
     n = len(x[0]) if isinstance(x, list) else x.shape[0]
     if y is not None:
@@ -32,10 +38,35 @@ def as_rows(X: Any, y: Any = None, weights: Any = None, order: Labels = None, of
         weights = np.broadcast_to(weights, n) if weights.ndim == 0 else weights
         if weights.ndim != 1:
             raise InputError(f"sample_weight must have one number for each row, but its shape is {weights.shape}.")
-    for label, values in ("y", y), ("sample_weight", weights):
+    for label, values in ("y", y), ("sample_weight", weights), ("groups", keys):
         if values is not None:
             refuse_mismatch(label, len(values), n)
-    return Rows(x, y, weights, names, offset)
+    return Rows(x, y, weights, names, offset, keys=keys)
+
+
+def refuse_reordered(X: Any, **others: Any) -> None:
+    """Rows are paired by position, so pandas objects with the same index in another order would be paired wrongly."""
+    if not hasattr(X, "iloc"):
+        return
+    for label, values in others.items():
+        if not hasattr(values, "iloc") or len(values) != len(X) or values.index.equals(X.index):
+            continue
+        if values.index.isin(X.index).all() and X.index.isin(values.index).all():
+            raise InputError(
+                f"X and {label} have the same index in another order, and their rows would be paired wrongly. "
+                f"Align them with {label}.loc[X.index], or pass {label}.to_numpy() to pair them by position."
+            )
+
+
+def group_keys(groups: Any) -> Array:
+    """A key for each row's group."""
+    values = np.asarray(groups)
+    if values.ndim != 1:
+        raise InputError(f"groups must have one value for each row, but its shape is {values.shape}.")
+    if values.dtype.kind in "fb" or (values.dtype.kind in "iu" and abs(values).max(initial=0) < 2**53):
+        return bits_of(values)
+    labels, codes = np.unique(values.astype(str), return_inverse=True)
+    return np.asarray(text_keys(map(folded, labels.tolist()))[codes])
 
 
 def refuse_mismatch(label: str, length: int, n: int) -> None:
@@ -51,9 +82,23 @@ def are_names(labels: Labels) -> bool:
 
 
 def labels_of(frame: Any) -> Labels:
-    """A frame's column labels, if they are of a kind that a model file can hold."""
+    """A frame's column labels, in a form that a model file can hold."""
     labels = list(getattr(frame, "columns", ())) if len(getattr(frame, "shape", ())) == 2 else []
-    return labels if labels and all(isinstance(label, (str, int)) for label in labels) else None
+    return [_plain_label(label) for label in labels] or None
+
+
+def _plain_label(label: Any) -> Label:
+    label = label.item() if isinstance(label, np.number) else label
+    is_plain = isinstance(label, str | int) or (isinstance(label, float) and np.isfinite(label))
+    return label if is_plain else str(label)
+
+
+def places_in(order: Labels, labels: Labels) -> list[int] | None:
+    """Where each of the labels in `order` stands among `labels`, if they are the same ones."""
+    if order is None or labels is None or set(order) != set(labels):
+        return None
+    places = {label: place for place, label in enumerate(labels)}
+    return [places[label] for label in order]
 
 
 def _features(X: Any, order: Labels) -> tuple[Any, Labels]:
@@ -83,16 +128,22 @@ def _frame_columns(X: Any, order: Labels) -> tuple[list[Any], Labels]:
         frame = nw.from_native(X, eager_only=True)
     except nw.exceptions.DuplicateError as error:
         raise InputError(f"X has columns with the same name. Rename them. {error}") from None
-    labels = frame.columns
-    if order is not None and set(order) == set(labels):
-        labels = list(order)
-    elif order is not None and are_names(order) and are_names(labels):
-        missing, extra = sorted(set(order) - set(labels)), sorted(set(labels) - set(order))
+    labels = [_plain_label(label) for label in frame.columns]
+    places = places_in(order, labels)
+    # Columns that are only numbered, as an array's are, are matched by position.
+    if order is not None and places is None and not (_are_numbered(order) or _are_numbered(labels)):
+        missing, extra = sorted(set(order) - set(labels), key=str), sorted(set(labels) - set(order), key=str)
         raise InputError(
             "The feature names should match those that were passed during fit. "
             f"Missing now: {missing or 'none'}. Unseen at fit time: {extra or 'none'}."
         )
-    return [_column(frame.get_column(label), label) for label in labels], labels if labels_of(frame) else None
+    places = places or list(range(len(labels)))
+    columns = list(frame.iter_columns())
+    return [_column(columns[place], labels[place]) for place in places], [labels[place] for place in places]
+
+
+def _are_numbered(labels: Sequence[Label]) -> bool:
+    return list(labels) == list(range(len(labels)))
 
 
 def _column(series: Any, label: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What a fitted estimator returns: the numbers of `analysis`, able to show themselves through `views`."""
+"""What a fitted estimator returns: the numbers of `inference`, able to show themselves through `views`."""
 
 from __future__ import annotations
 
@@ -6,14 +6,19 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 
-from fitline.analysis.inference import Statistics
-from fitline.analysis.influence import RowEffects
+from fitline.inference.influence import RowEffects
+from fitline.inference.statistics import Statistics
+from fitline.views.wording import sentence
 
 _COLUMNS = ("coef", "std_error", "t", "p", "lower", "upper", "vif", "identifiable")
 
 
 class Summary(Statistics):
     """The statistics of R's `lm`. Print it, or read its fields."""
+
+    @property
+    def notes(self) -> list[str]:
+        return [sentence(remark) for remark in self.remarks]
 
     def __repr__(self) -> str:
         from fitline.views.summary import summary_text

@@ -7,11 +7,12 @@ import numpy as np
 
 from fitline.errors import InputError
 from fitline.estimators.automatic import PolynomialRegressionCV
-from fitline.estimators.base import Form, Regressor
+from fitline.estimators.base import Regressor
+from fitline.estimators.dataset import Form
 from fitline.estimators.fixed import LinearRegression, PolynomialRegression
 from fitline.solvers.interface import Solver
-from fitline.storage.file import Document
-from fitline.storage.model import dump_model, dump_solver, load_model, load_solver
+from fitline.storage.fields import Document, optional_text, typed
+from fitline.storage.fit import dump_fit, dump_solver, load_fit, load_solver
 
 _KINDS: dict[str, type[Regressor]] = {
     "LinearRegression": LinearRegression,
@@ -27,7 +28,8 @@ def dump_estimator(estimator: Any) -> tuple[str, Document]:
             f"save takes a fitted {', '.join(_KINDS)} or the result of fitline.fit, not a {kind}. "
             "In place of a Pipeline with PolynomialFeatures, use PolynomialRegression."
         )
-    model, options = estimator._fitted, estimator.get_params(deep=False)
+    fit, form = estimator._fitted, estimator._form
+    options = estimator.get_params(deep=False)
     results = getattr(estimator, "cv_results_", None)
     if isinstance(options.get("solver"), Solver):
         options["solver"] = dump_solver(options["solver"])
@@ -37,21 +39,28 @@ def dump_estimator(estimator: Any) -> tuple[str, Document]:
         if not isinstance(options["random_state"], Integral):
             options["random_state"] = None
         options |= {name: list(options[name]) for name in ("degrees", "alphas") if np.iterable(options[name])}
-    names, targets, flat = estimator._form
-    about = {"options": options, "names": names, "target_names": targets, "flat": flat, "cv_results": results}
-    return kind, {"estimator": about, "model": dump_model(model)}
+    about = {
+        "options": options,
+        "names": form.columns,
+        "target_names": form.targets,
+        "flat": form.flat,
+        "cv_results": results,
+        "validation": getattr(estimator, "validation_", None),
+    }
+    return kind, {"estimator": about, **dump_fit(fit)}
 
 
 def load_estimator(document: Document) -> Regressor:
-    about, model = document["estimator"], load_model(document["model"])
+    about, fit = document["estimator"], load_fit(document)
     options, names = dict(about["options"]), about["names"]
     if isinstance(options.get("solver"), dict):
         options["solver"] = load_solver(options["solver"])
-    if names is not None and len(names) != model.recipe.terms.n_columns:
+    if names is not None and len(set(names)) != fit.spec.terms.n_columns:
         raise ValueError("the names do not match the columns")
     estimator = _KINDS[document["kind"]](**options)
-    estimator.__dict__.update(_model=model, _form=Form(names, about["target_names"], bool(about["flat"])))
-    if about["cv_results"]:
+    estimator.__dict__.update(_fit=fit, _form=Form(names, about["target_names"], typed(about, "flat", bool)))
+    if isinstance(estimator, PolynomialRegressionCV):
         results = about["cv_results"].items()
         estimator.cv_results_ = {name: np.array(values, int if name == "degree" else float) for name, values in results}
+        estimator.validation_ = optional_text(about, "validation")
     return estimator

@@ -155,6 +155,14 @@ class System:
             return root
         return np.column_stack([np.eye(len(root), 1) / self.digest.factor[0, 0], root])
 
+    @cached_property
+    def freedom(self) -> float:
+        """Rows less coefficients, where a penalty makes each coefficient count for less than one."""
+        digest = self.digest
+        if not self.objective.alpha:
+            return digest.rows - self.rank - int(self.objective.fit_intercept)
+        return digest.rows - float(((digest.factor[:, : digest.terms.size] @ self.root) ** 2).sum())
+
     def raw_norms(self, matrix: Array) -> Array:
         """The length of each row of `matrix`, once its columns are converted to the user's units."""
         raw = self.digest.basis.change_to(Basis.powers(self.digest.terms)) @ matrix

@@ -1,16 +1,30 @@
 """Output files that appear whole or not at all, and never in place of an input."""
 
+import hashlib
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple, Self
 
 from fitline.errors import InputError
 
 PathLike = str | os.PathLike[str]
+_PATIENCE = 5.0  # seconds to wait for another writer, who needs a fraction of one
+
+
+class Snapshot(NamedTuple):
+    """What a file held when it was read."""
+
+    path: Path
+    checksum: bytes
+
+    @classmethod
+    def of(cls, path: PathLike, data: bytes) -> Self:
+        return cls(Path(path).resolve(), hashlib.sha256(data).digest())
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -26,8 +40,11 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
 
 
 @contextmanager
-def writing(path: PathLike) -> Iterator[BinaryIO]:
-    """A file that takes the name `path` only once all of it is on disk."""
+def writing(path: PathLike, read_as: Snapshot | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the name `path` only once all of it is on disk.
+
+    If it replaces the file that was `read_as`, and another writer has changed that since, it is refused.
+    """
     check_output(path)
     if Path(path).exists() and not Path(path).is_file():  # a pipe or a device, which cannot be replaced
         with Path(path).open("wb") as file:
@@ -42,8 +59,41 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(final)
+        if read_as and read_as.path == final:
+            _replace_unchanged(read_as, draft)
+        else:
+            draft.replace(final)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace_unchanged(read_as: Snapshot, draft: Path) -> None:
+    path = read_as.path
+    with _locked(path):
+        if path.exists() and Snapshot.of(path, path.read_bytes()) != read_as:
+            raise InputError(
+                f"{path.name} has changed since it was read, and saving would lose that change. "
+                "Nothing was written. Run the update again."
+            )
+        draft.replace(path)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """One writer at a time, by a file that only one can create."""
+    lock = path.with_name(f".{path.name[:100]}.lock")
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            lock.touch(exist_ok=False)
+            break
+        except FileExistsError:
+            if time.monotonic() > deadline:
+                raise InputError(f"Another update is writing {path.name}. If none is running, delete {lock}.") from None
+            time.sleep(0.02)
+    try:
+        yield
+    finally:
+        lock.unlink(missing_ok=True)

@@ -1,43 +1,31 @@
 """The model file's envelope: versioned JSON that holds only data."""
 
 import json
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from fitline.errors import InputError
-from fitline.storage.atomic import PathLike, writing
+from fitline.storage.atomic import PathLike, Snapshot, writing
+from fitline.storage.fields import Document, plain
+from fitline.storage.migrations import MIGRATIONS
 
-FORMAT, VERSION = "fitline-model", 1
-Document = dict[str, Any]
-
-
-def plain(value: Any) -> Any:
-    """Only what strict JSON has. A number that is not finite becomes None."""
-    if isinstance(value, np.ndarray):
-        return value.tolist() if value.dtype.kind != "f" or np.isfinite(value).all() else plain(value.tolist())
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple, range)):
-        return [plain(item) for item in value]
-    value = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+FORMAT, VERSION = "fitline-model", 2
 
 
-def write_document(path: PathLike, kind: str, parts: Document) -> None:
+def write_document(path: PathLike, kind: str, parts: Document, read_as: Snapshot | None = None) -> Snapshot:
+    """Write a model file. If the model was `read_as` this same file, that must not have changed since."""
     document = plain({"format": FORMAT, "version": VERSION, "kind": kind, **parts})
     lines = (f"{json.dumps(key)}: {json.dumps(part, allow_nan=False)}" for key, part in document.items())
-    with writing(path) as file:
-        file.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
+    data = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+    with writing(path, read_as) as file:
+        file.write(data)
+    return Snapshot.of(path, data)
 
 
 @contextmanager
-def reading_document(path: PathLike) -> Iterator[Document]:
-    """The file's contents. Whatever goes wrong while they are unpacked is reported as damage."""
+def reading_document(path: PathLike) -> Iterator[tuple[Document, Snapshot]]:
+    """The file's contents, in the present format. Whatever goes wrong while they are unpacked is reported as damage."""
     foreign = f"{path} is not a fitline model file. Make one with `fitline fit --model` or `fitline.save`."
     try:
         with Path(path).open("rb") as file:
@@ -60,9 +48,11 @@ def reading_document(path: PathLike) -> Iterator[Document]:
             f"{path} has format version {version}, newer than the {VERSION} that this fitline reads. Upgrade fitline."
         )
     try:
-        if version != VERSION:
+        if version != VERSION and version not in MIGRATIONS:
             raise ValueError(f"the version is {version!r}")
-        yield document
+        for earlier in range(version, VERSION):
+            document = MIGRATIONS[earlier](document)
+        yield document, Snapshot.of(path, data)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"{path} is damaged: {cause}. Restore it from a copy, or fit again.") from None

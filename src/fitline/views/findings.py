@@ -1,54 +1,50 @@
 """What a table's fit found, worded once for the terminal, the report and JSON."""
 
-from typing import Any
-
 import numpy as np
 
-from fitline.analysis.inference import Statistics
-from fitline.analysis.search import READABLE_TERMS
-from fitline.storage.file import plain
-from fitline.tables.model import TableModel
+from fitline.inference.statistics import Statistics
+from fitline.notes import counted
+from fitline.selection.search import READABLE_TERMS
+from fitline.storage.fields import Document, plain
 from fitline.views.summary import Grid
 from fitline.views.text import number, printable, score
+from fitline.views.wording import as_flag, sentence, validation_label
+from fitline.workflow.table_model import TableModel
 
 _MOST_IN_EQUATION = 11
 
 
-def description(fit: TableModel) -> str:
-    recipe, found = fit.model.recipe, fit.findings
-    alpha, terms = recipe.objective.alpha, recipe.terms.size - 1
-    dropped = f" ({found.rows_dropped:,} dropped)" if found.rows_dropped else ""
+def description(model: TableModel) -> str:
+    spec, preparation = model.fit.spec, model.preparation
+    dropped = f" ({model.findings.rows_dropped:,} dropped)" if model.findings.rows_dropped else ""
+    penalty = f"{spec.penalty.name} {number(spec.strength, 3)}" if spec.penalty else "no penalty"
     return (
-        f"{printable(fit.preparation.fitted_name)} from {_count(len(fit.preparation.columns), 'column')} and "
-        f"{_count(fit.model.known.rows, 'row')}{dropped}: degree {recipe.terms.degree}, {_count(terms, 'term')}, "
-        f"{f'ridge {number(alpha, 3)}' if alpha else 'no penalty'}"
+        f"{printable(preparation.fitted_name)} from {counted(len(preparation.columns), 'column')} and "
+        f"{counted(model.fit.seen.rows, 'row')}{dropped}: degree {spec.degree}, "
+        f"{counted(spec.terms.size - 1, 'term')}, {penalty}"
     )
 
 
-def _count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def score_grid(fit: TableModel) -> Grid:
-    found = fit.findings
-    verdict = found.verdict
+def score_grid(model: TableModel) -> Grid:
+    found = model.findings
+    training, held_out, verdict = found.training, found.held_out_in_units, found.verdict
     return Grid(
-        ["", "R² (log scale)" if fit.preparation.log_target else "R²", "RMSE", "MAE"],
+        ["", "R² (log scale)" if model.preparation.log_target else "R²", "RMSE", "MAE"],
         [
-            ["training", score(found.train_r2), number(found.train_rmse), number(found.train_mae)],
+            ["training", score(training.r2), number(training.rmse), number(training.mae)],
             [
-                f"cross-validated ({printable(found.validation)})",
+                f"cross-validated ({printable(validation_label(found.validation))})",
                 f"{score(verdict.cv_r2)} ± {score(verdict.cv_r2_std)}",
-                number(found.cv_rmse),
-                number(found.cv_mae),
+                number(held_out.rmse),
+                number(held_out.mae),
             ],
         ],
     )
 
 
-def degree_grid(fit: TableModel) -> Grid:
+def degree_grid(model: TableModel) -> Grid:
     """Degrees run across, to take little height."""
-    rows, own = fit.findings.by_degree, fit.model.recipe.terms.degree
+    rows, own = model.findings.by_degree, model.fit.spec.degree
 
     def short(value: float) -> str:
         return f"{value:.3f}" if value > -1 else "< -1"
@@ -59,17 +55,14 @@ def degree_grid(fit: TableModel) -> Grid:
     )
 
 
-def readable(fit: TableModel) -> tuple[str, Statistics]:
+def readable(model: TableModel) -> tuple[str, Statistics]:
     """The coefficients worth showing a person, and their heading."""
-    recipe = fit.model.recipe
-    if not recipe.objective.alpha and (recipe.terms.degree == 1 or recipe.terms.size <= READABLE_TERMS):
-        return "Coefficients", fit.statistics
-    why = (
-        "is penalised"
-        if recipe.terms.size <= READABLE_TERMS or recipe.terms.degree == 1
-        else "has too many terms to read"
-    )
-    return f"Coefficients of the plain degree-1 fit, as a guide (the model itself {why})", fit.line_statistics
+    spec = model.fit.spec
+    is_short = spec.degree == 1 or spec.terms.size <= READABLE_TERMS
+    if is_short and model.fit.is_least_squares:
+        return "Coefficients", model.statistics
+    why = "is penalised" if is_short else "has too many terms to read"
+    return f"Coefficients of the plain degree-1 fit, as a guide (the model itself {why})", model.line_statistics
 
 
 def strongest(statistics: Statistics, most: int) -> list[int]:
@@ -79,54 +72,85 @@ def strongest(statistics: Statistics, most: int) -> list[int]:
     return sorted(np.argsort(-strength, kind="stable")[:most].tolist())
 
 
-def equation(fit: TableModel) -> str | None:
-    recipe = fit.model.recipe
-    if recipe.objective.alpha or recipe.terms.size > _MOST_IN_EQUATION:
+def _has_equation(model: TableModel) -> bool:
+    return model.fit.is_least_squares and model.fit.spec.terms.size <= _MOST_IN_EQUATION
+
+
+def equation(model: TableModel) -> str | None:
+    if not _has_equation(model):
         return None
-    names = ["", *(f" × {printable(name)}" for name in fit.term_names)]
-    coefficients = fit.model.solution.polynomial.coefficients[:, 0]
+    names = ["", *(f" × {printable(name)}" for name in model.term_names)]
     parts = [
-        f"{'-' if c < 0 else '+'} {abs(c):.{fit.equation_digits}g}{name}"
-        for name, c in zip(names, coefficients, strict=True)
-        if c
+        f"{'-' if coefficient < 0 else '+'} {abs(coefficient):.{model.equation_digits}g}{name}"
+        for name, coefficient in zip(names, model.fit.predictor.coefficients[:, 0], strict=True)
+        if coefficient
     ]
     right = " ".join(parts) or "+ 0"
-    return f"{printable(fit.preparation.fitted_name)} = {right[2:] if right[0] == '+' else '-' + right[2:]}"
+    right = right[2:] if right.startswith("+") else "-" + right[2:]
+    return f"{printable(model.preparation.fitted_name)} = {right}"
 
 
-def as_json(fit: TableModel) -> dict[str, Any]:
-    found, recipe = fit.findings, fit.model.recipe
-    verdict = found.verdict
+def beyond_range(model: TableModel) -> str | None:
+    """What a curved model does beyond its training range, in full where there is an equation to complete."""
+    if model.fit.spec.degree == 1:
+        return None
+    if not (continuation := model.fit.predictor.continuation):
+        return "Beyond the training range, the curve is followed."
+    if not _has_equation(model):
+        return "Beyond the training range, the model goes on from the nearest end along a straight line."
+    digits, names = model.equation_digits, model.preparation.names
+    columns = [(printable(names[j]), j) for j in model.preparation.number_places.values()]
+    spans = [
+        f"{name} from {continuation.low[j]:.{digits}g} to {continuation.high[j]:.{digits}g}" for name, j in columns
+    ]
+    slopes = [f"{continuation.slopes[j, 0]:.6g} per unit of {name}" for name, j in columns]
+    return (
+        f"The equation holds for {' and '.join(spans)}. Beyond that range, the model goes on from the nearest end "
+        f"along a straight line, by {' and '.join(slopes)}."
+    )
 
-    def coefficients(s: Statistics) -> list[dict[str, Any]]:
-        keys = "name", "estimate", "std_error", "t", "p"
-        return [dict(zip(keys, row, strict=True)) for row in zip(s.names, s.coef, s.std_error, s.t, s.p, strict=True)]
 
-    result: dict[str, Any] = plain(
+def as_json(model: TableModel) -> Document:
+    spec, found, verdict = model.fit.spec, model.findings, model.findings.verdict
+    document: Document = plain(
         {
-            "target": fit.preparation.target,
-            "log_target": fit.preparation.log_target,
-            "features": [column.name for column in fit.preparation.columns],
-            "rows_used": fit.model.known.rows,
+            "target": model.preparation.target,
+            "log_target": model.preparation.log_target,
+            "features": [column.name for column in model.preparation.columns],
+            "rows_used": model.fit.seen.rows,
             "rows_dropped": found.rows_dropped,
-            "degree": recipe.terms.degree,
-            "ridge": recipe.objective.alpha,
-            "terms": recipe.terms.size - 1,
+            "degree": spec.degree,
+            "ridge": float(spec.objective.alpha),
+            "terms": spec.terms.size - 1,
+            "extrapolation": spec.extrapolation if spec.degree > 1 else "polynomial",
+            "continuation": _continuation(model),
             "verdict": verdict.verdict,
-            "evidence": verdict.evidence,
-            "next_step": verdict.next_step,
-            "validation": found.validation,
-            "train_r2": found.train_r2,
-            "train_rmse": found.train_rmse,
-            "train_mae": found.train_mae,
+            "evidence": sentence(verdict.evidence, as_flag),
+            "next_step": sentence(verdict.next_step, as_flag),
+            "validation": validation_label(found.validation),
+            "train_r2": found.training.r2,
+            "train_rmse": found.training.rmse,
+            "train_mae": found.training.mae,
             "cv_r2": verdict.cv_r2,
             "cv_r2_std": verdict.cv_r2_std,
-            "cv_rmse": found.cv_rmse,
-            "cv_mae": found.cv_mae,
+            "cv_rmse": found.held_out_in_units.rmse,
+            "cv_mae": found.held_out_in_units.mae,
             "scores_by_degree": [row._asdict() for row in found.by_degree],
-            "notes": found.notes,
-            "coefficients": coefficients(fit.statistics),
-            "linear_coefficients": coefficients(fit.line_statistics),
+            "notes": [sentence(note, as_flag) for note in found.all_notes],
+            "coefficients": _coefficients(model.statistics),
+            "linear_coefficients": _coefficients(model.line_statistics),
         }
     )
-    return result
+    return document
+
+
+def _continuation(model: TableModel) -> list[Document] | None:
+    if not (line := model.fit.predictor.continuation):
+        return None
+    rows = zip(model.preparation.names, line.low, line.high, line.slopes[:, 0], strict=True)
+    return [{"name": name, "low": low, "high": high, "slope": slope} for name, low, high, slope in rows]
+
+
+def _coefficients(statistics: Statistics) -> list[Document]:
+    rows = zip(statistics.names, statistics.coef, statistics.std_error, statistics.t, statistics.p, strict=True)
+    return [{"name": name, "estimate": b, "std_error": error, "t": t, "p": p} for name, b, error, t, p in rows]

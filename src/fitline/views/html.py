@@ -4,7 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fitline.analysis.inference import Statistics
+from fitline.inference.statistics import Statistics
 from fitline.views.summary import coefficient_grid, fit_lines
 
 _TEMPLATES = Environment(

@@ -11,39 +11,42 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from fitline.analysis.verdict import HEADLINES
-from fitline.tables.exhibits import Exhibits
-from fitline.tables.model import TableModel
 from fitline.views import findings
 from fitline.views.html import render
 from fitline.views.plots import fits, rows, scores
 from fitline.views.summary import coefficient_grid, fit_lines
 from fitline.views.text import printable
+from fitline.views.wording import HEADLINES, as_flag, sentence
+from fitline.workflow.report_data import ReportData
+from fitline.workflow.table_model import TableModel
 
 
-def report_html(fit: TableModel, exhibits: Exhibits) -> str:
-    found, target, (heading, statistics) = fit.findings, fit.preparation.target, findings.readable(fit)
+def report_html(model: TableModel, data: ReportData) -> str:
+    found, target = model.findings, model.preparation.target
+    heading, statistics = findings.readable(model)
     degrees, _, train, test, spread = np.array(found.by_degree, float).T
-    actual, predicted = exhibits.actual, exhibits.predicted
     return render(
         "report.html",
         target=printable(target),
-        description=findings.description(fit),
-        verdict=found.verdict,
+        description=findings.description(model),
+        verdict=found.verdict.verdict,
         headline=HEADLINES[found.verdict.verdict],
-        scores=findings.score_grid(fit),
-        by_degree=_image(partial(scores.by_degree, degrees, train, test, spread, fit.model.recipe.terms.degree)),
-        curves=[(curve.degree, _image(partial(scores.learning, curve))) for curve in exhibits.curves],
-        predicted=_image(partial(rows.predicted_against_actual, actual, predicted)),
-        residuals=_image(partial(rows.residuals, predicted, actual - predicted)),
+        evidence=printable(sentence(found.verdict.evidence, as_flag)),
+        next_step=printable(sentence(found.verdict.next_step, as_flag)),
+        scores=findings.score_grid(model),
+        by_degree=_image(partial(scores.by_degree, degrees, train, test, spread, model.fit.spec.degree)),
+        curves=[(curve.degree, _image(partial(scores.learning, curve))) for curve in data.curves],
+        predicted=_image(partial(rows.predicted_against_actual, data.actual, data.predicted)),
+        residuals=_image(partial(rows.residuals, data.predicted, data.actual - data.predicted)),
         effects=[
-            (printable(each.column), _image(partial(fits.effect, each, target), 3.6, 2.7)) for each in exhibits.effects
+            (printable(each.column), _image(partial(fits.effect, each, target), 3.6, 2.7)) for each in data.effects
         ],
+        beyond_range=findings.beyond_range(model),
         heading=heading,
-        equation=findings.equation(fit),
+        equation=findings.equation(model),
         coefficients=coefficient_grid(statistics),
         lines=fit_lines(statistics),
-        notes=[printable(note) for note in found.notes],
+        notes=[printable(sentence(note, as_flag)) for note in found.all_notes],
     )
 
 

@@ -1,49 +1,61 @@
 """A table's fit on one terminal screen."""
 
-from typing import Any
-
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from fitline.analysis.scores import Errors
-from fitline.analysis.search import READABLE_TERMS
-from fitline.analysis.verdict import HEADLINES
-from fitline.tables.model import TableModel
+from fitline.selection.scores import Errors
+from fitline.selection.search import READABLE_TERMS
 from fitline.views import findings
 from fitline.views.summary import Grid, coefficient_grid
 from fitline.views.text import number, printable, score
+from fitline.views.wording import HEADLINES, Dialect, sentence
+from fitline.workflow.table_model import TableModel
+
+_COLOURS = {"good": "green", "needs_more_data": "yellow", "weak": "yellow"}
 
 
-def fit_screen(fit: TableModel) -> Group:
-    verdict, (heading, statistics) = fit.findings.verdict, findings.readable(fit)
-    colour = {"good": "green", "needs_more_data": "yellow"}.get(verdict.verdict, "red")
+def fit_screen(model: TableModel, dialect: Dialect) -> Group:
+    verdict = model.findings.verdict
+    heading, statistics = findings.readable(model)
     shown = findings.strongest(statistics, READABLE_TERMS)
-    parts: list[Any] = [
-        Text(findings.description(fit)),
+    headline = HEADLINES[verdict.verdict] + ". ", f"bold {_COLOURS.get(verdict.verdict, 'red')}"
+    parts: list[RenderableType] = [
+        Text(findings.description(model)),
         "",
-        Text.assemble((HEADLINES[verdict.verdict] + ". ", f"bold {colour}"), verdict.evidence),
-        Text.assemble(("Next: ", "bold"), printable(verdict.next_step)),
+        Text.assemble(headline, printable(sentence(verdict.evidence, dialect))),
+        Text.assemble(("Next: ", "bold"), printable(sentence(verdict.next_step, dialect))),
         "",
-        findings.score_grid(fit).for_terminal(),
+        findings.score_grid(model).for_terminal(),
         "",
-        findings.degree_grid(fit).for_terminal(),
+        findings.degree_grid(model).for_terminal(),
         "",
-        Text(equation) if (equation := findings.equation(fit)) else Text(heading, "bold"),
-        coefficient_grid(statistics, shown, brief=True).for_terminal(),
     ]
+    if rule := findings.beyond_range(model):
+        parts.append(Text(rule))
+    equation = findings.equation(model)
+    parts.append(Text(equation) if equation else Text(heading, "bold"))
+    parts.append(coefficient_grid(statistics, shown, brief=True).for_terminal())
     if hidden := len(statistics.names) - len(shown):
         parts.append(Text(f"and {hidden:,} with a smaller |t|; --json lists all", "dim"))
-    if fit.findings.notes:
-        notes = Table.grid(padding=(0, 1))
-        notes.add_column()
-        notes.add_column(overflow="fold")
-        for note in fit.findings.notes:
-            notes.add_row("-", Text(printable(note)))
-        parts += ["", Text("Notes", "bold"), notes]
+    if notes := model.findings.all_notes:
+        parts += ["", Text("Notes", "bold"), _bullets([sentence(note, dialect) for note in notes])]
     return Group(*parts)
 
 
+def _bullets(sentences: list[str]) -> Table:
+    table = Table.grid(padding=(0, 1))
+    table.add_column()
+    table.add_column(overflow="fold")
+    for each in sentences:
+        table.add_row("-", Text(printable(each)))
+    return table
+
+
 def score_screen(errors: Errors) -> Table:
-    figures = [score(errors.r2), *map(number, (errors.mse, errors.mse**0.5, errors.mae))]
+    figures = [score(errors.r2), number(errors.mse), number(errors.rmse), number(errors.mae)]
     return Grid(["rows", "R²", "MSE", "RMSE", "MAE"], [[f"{errors.rows:,}", *figures]]).for_terminal()
+
+
+def score_json(errors: Errors) -> dict[str, float]:
+    return {"rows": errors.rows, "r2": errors.r2, "mse": errors.mse, "rmse": errors.rmse, "mae": errors.mae}

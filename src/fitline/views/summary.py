@@ -2,14 +2,15 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from fitline.analysis.inference import Statistics
+from fitline.inference.statistics import Statistics
 from fitline.views.text import number, p_value, printable, score
+from fitline.views.wording import sentence
 
 
 class Grid(NamedTuple):
@@ -48,7 +49,8 @@ def coefficient_grid(statistics: Statistics, shown: Sequence[int] | None = None,
 
 def fit_lines(s: Statistics) -> list[str]:
     freedom = number(s.df_resid, 10 if s.df_resid % 1 == 0 else 5)
-    figures = {"R²": score(s.r2), "adjusted R²": score(s.adj_r2), "AIC": number(s.aic, 6), "BIC": number(s.bic, 6)}
+    r2 = "R²" if s.is_centred else "R² (uncentred)"
+    figures = {r2: score(s.r2), f"adjusted {r2}": score(s.adj_r2), "AIC": number(s.aic, 6), "BIC": number(s.bic, 6)}
     lines = [", ".join(f"{name} {value}" for name, value in figures.items() if value)]
     if number(s.residual_std):
         lines.append(
@@ -56,10 +58,10 @@ def fit_lines(s: Statistics) -> list[str]:
         )
     if number(s.f):
         lines.append(f"F {number(s.f)} on {s.df_model:g} and {freedom} degrees of freedom, p {p_value(s.f_p)}")
-    return lines + s.notes
+    return lines + [sentence(remark) for remark in s.remarks]
 
 
-def as_text(*parts: Any, width: int = 110) -> str:
+def as_text(*parts: RenderableType, width: int = 110) -> str:
     console = Console(file=io.StringIO(), width=width, color_system=None, force_jupyter=False)
     with console.capture() as captured:
         console.print(*parts, sep="\n")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from fitline.analysis.surface import Surface
+from fitline.diagnostics.cost_surface import Surface
 from fitline.errors import InputError
 from fitline.views.plots.style import GREEN, ORANGE, legend, panels, start
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fitline.core.types import Array
-from fitline.tables.exhibits import Effect
+from fitline.diagnostics.effects import Effect
 from fitline.views.plots.style import BLUE, GREEN, GREY, ORANGE, dots, legend, start
 from fitline.views.text import printable
 
@@ -52,7 +52,7 @@ def effect(shown: Effect, target: str, ax: Any = None) -> Any:
         return ax
     ax = start(ax, target, name)
     ax.plot(shown.predictions, range(len(shown.values)), "o", color=BLUE)
-    ax.set_yticks(range(len(shown.values)), [printable(level, 20) for level in shown.values], parse_math=False)
+    ax.set_yticks(range(len(shown.values)), [printable(str(level), 20) for level in shown.values], parse_math=False)
     ax.locator_params(axis="x", nbins=3)  # long numbers would collide in so small a panel
     ax.set_ylim(len(shown.values) - 0.5, -0.5)
     return ax

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from fitline.analysis.influence import RowEffects
 from fitline.core.types import Array
+from fitline.inference.influence import RowEffects
 from fitline.views.plots.style import GREY, ORANGE, dots, start
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from fitline.analysis.learning import SCORINGS, Scores
 from fitline.core.types import Array
+from fitline.selection.learning import SCORINGS, Scores
 from fitline.views.plots.style import BLUE, GREY, ORANGE, legend, start
 
 

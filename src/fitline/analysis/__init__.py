@@ -1,1 +1,0 @@
-"""The fitted model, and what can be learnt from digests: curves, search, verdicts, inference and intervals."""

@@ -1,0 +1,124 @@
+"""Subsets of a source's rows, described so that each chunk can find its own share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from operator import add
+
+import numpy as np
+
+from fitline.core.keys import Key, given_key, scramble
+from fitline.core.rows import Rows, Source
+from fitline.core.types import Array
+
+Subset = Callable[[Rows], Array]  # from a chunk to the positions in it that are selected
+
+MOST_SAMPLED = 50_000
+_MOST_SAMPLED_CELLS = 4_000_000
+
+
+def sample_size(n_columns: int) -> int:
+    """How many rows stand in for all, where rows must be held in memory."""
+    return min(MOST_SAMPLED, max(5000, _MOST_SAMPLED_CELLS // n_columns))
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """The rows at places `start` to `stop` of a seeded shuffle of all n, going round at the end.
+
+    The shuffle is a Feistel permutation: any part of it can be computed without the rest, so the
+    subset is the same however the rows are chunked, and takes no memory for rows elsewhere.
+    """
+
+    n: int
+    seed: int
+    start: int
+    stop: int
+
+    def __call__(self, rows: Rows) -> Array:
+        places, start = _places(self.n, self.seed, rows.offset, len(rows)), self.start % self.n
+        stop = start + self.stop - self.start
+        return np.flatnonzero((places >= start) & (places < stop) | (places < stop - self.n))
+
+
+@lru_cache(maxsize=1)  # all the subsets of one shuffle visit a chunk in turn
+def _places(n: int, seed: int, offset: int, length: int) -> Array:
+    return _permute(np.arange(offset, offset + length), n, seed)
+
+
+def _permute(values: Array, n: int, seed: int) -> Array:
+    side = math.isqrt(n) + 2
+    halves = list(np.divmod(values, side))
+    for turn in range(6):
+        shifts = (scramble(np.arange(side), 6 * seed + turn) % np.uint64(side)).astype(np.intp)
+        halves[turn % 2] = np.tile(np.arange(side), 2)[halves[turn % 2] + shifts[halves[1 - turn % 2]]]
+    result: Array = halves[0] * side + halves[1]
+    if (outside := result >= n).any():  # walk on until the value is a place again
+        result[outside] = _permute(result[outside], n, seed)
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """The rows with these numbers, which are in rising order."""
+
+    numbers: Array
+
+    def __call__(self, rows: Rows) -> Array:
+        start, stop = np.searchsorted(self.numbers, [rows.offset, rows.offset + len(rows)])
+        return np.asarray(self.numbers[start:stop] - rows.offset)
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Deals rows into pieces, by way of their keys."""
+
+    key: Key
+    piece_of_key: Callable[[Array], Array]
+
+    def piece(self, number: int) -> Subset:
+        return partial(_rows_of_piece, self, number)
+
+
+def _rows_of_piece(partition: Partition, number: int, rows: Rows) -> Array:
+    # All the pieces of a partition visit a chunk in turn, so the chunk remembers how it was dealt.
+    dealt = rows.__dict__.get("_dealt")
+    if dealt is None or dealt[0] is not partition:
+        dealt = rows.__dict__["_dealt"] = partition, partition.piece_of_key(partition.key(rows))
+    return np.flatnonzero(dealt[1] == number)
+
+
+def row_numbers(source: Source, subsets: Sequence[Subset]) -> list[Array]:
+    """For each subset, the numbers of its rows in the whole source."""
+    chunks = source.reduce(partial(_row_numbers, subsets), add)
+    return [np.concatenate(numbers) for numbers in zip(*chunks, strict=True)]
+
+
+def _row_numbers(subsets: Sequence[Subset], rows: Rows) -> list[list[Array]]:
+    return [[rows.offset + subset(rows) for subset in subsets]]
+
+
+def collect(source: Source, subset: Subset) -> Rows:
+    """The rows of a subset, in memory. Those that are there already are not copied."""
+    if isinstance(source, Rows):
+        return source.take(subset(source))
+    return joined(source.reduce(partial(_gather, subset), add))
+
+
+def joined(chunks: list[Rows]) -> Rows:
+    """The rows of several chunks, as one."""
+    first = chunks[0]
+    return Rows(
+        x=np.vstack([chunk.matrix() for chunk in chunks]),
+        y=np.vstack([chunk.targets for chunk in chunks]),
+        weights=None if first.weights is None else np.concatenate([chunk.selected_weights() for chunk in chunks]),
+        names=first.names,
+        keys=None if first.keys is None else np.concatenate([given_key(chunk) for chunk in chunks]),
+    )
+
+
+def _gather(subset: Subset, rows: Rows) -> list[Rows]:
+    return [rows.take(subset(rows)).chunk(slice(None))]

@@ -1,0 +1,145 @@
+"""A table's batches, to be gone through more than once: on this machine, or file by file on a cluster."""
+
+from __future__ import annotations
+
+import io
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from fitline.core.cluster import reduce_on_workers
+from fitline.core.progress import Progress, quietly
+from fitline.core.rows import Rows, T
+from fitline.features.preparation import KeyColumn, Preparation
+from fitline.features.row_filter import ROW
+from fitline.reading import Table, read_ahead
+
+Work = Callable[[int, Iterator[pl.DataFrame], Table], T]  # on one file's number, batches and table
+_IN_MEMORY = 2**24  # bytes of batches, past which they go to the spool
+
+
+def numbered(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    done = 0
+    for frame in frames:
+        yield frame.hstack([pl.Series(ROW, np.arange(done + 1, done + 1 + frame.height))])
+        done += frame.height
+
+
+class Batches:
+    """Text is parsed once: its typed batches are spooled to a nameless file, which not even a kill leaves behind."""
+
+    def __init__(
+        self, table: Table, columns: Sequence[str], progress: Progress = quietly, on_cluster: bool = False
+    ) -> None:
+        self.parts, self._columns = table.parts(), list(dict.fromkeys(columns))
+        self._progress, self._on_cluster = progress, on_cluster
+        self._spool: IO[bytes] | None = None
+        self._saved: dict[int, list[pl.DataFrame | tuple[int, int]]] = {}  # each batch, or its place in the spool
+        self._bytes = 0
+
+    def close(self) -> None:
+        if self._spool:
+            self._spool.close()
+
+    def where(self, part: int) -> str:
+        """Words that name a row's file, if there are several."""
+        return f" of {self.parts[part].label}" if len(self.parts) > 1 else ""
+
+    def reduce(self, stage: str, work: Work[T], join: Callable[[T, T], T]) -> T:
+        self._progress(stage, None)
+        if self._on_cluster:
+            files = [(partial(_opened, self._columns, *item),) for item in enumerate(self.parts)]
+            return reduce_on_workers(lambda file: work(*file), join, files)
+        return reduce(join, (work(i, self._frames(stage, i), part) for i, part in enumerate(self.parts)))
+
+    def _frames(self, stage: str, index: int) -> Iterator[pl.DataFrame]:
+        part, saved = self.parts[index], self._saved.get(index)
+        kept: list[pl.DataFrame | tuple[int, int]] = []
+        frames = read_ahead(map(self._restore, saved)) if saved else part.batches(self._columns)
+        for count, frame in enumerate(numbered(frames), 1):
+            if part.is_parsed and not saved:
+                kept.append(self._keep(pl.DataFrame(frame.get_columns()[:-1])))
+            yield frame
+            self._progress(
+                stage, (index + (count / len(saved) if saved else part.fraction_read() or 0)) / len(self.parts)
+            )
+        self._saved[index] = saved or kept
+
+    def _keep(self, frame: pl.DataFrame) -> pl.DataFrame | tuple[int, int]:
+        self._bytes += int(frame.estimated_size())
+        if self._bytes <= _IN_MEMORY:
+            return frame
+        self._spool = self._spool or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115  # see `close`
+        start = self._spool.seek(0, io.SEEK_END)
+        try:
+            frame.write_ipc(self._spool)
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise OSError(
+                None, f"cannot spool the table there ({error}); TMPDIR moves it", tempfile.gettempdir()
+            ) from None
+        return start, self._spool.seek(0, io.SEEK_END) - start
+
+    def _restore(self, kept: pl.DataFrame | tuple[int, int]) -> pl.DataFrame:
+        if isinstance(kept, pl.DataFrame):
+            return kept
+        assert self._spool
+        self._spool.seek(kept[0])
+        return pl.read_ipc(self._spool.read(kept[1]))
+
+
+def _opened(columns: list[str], index: int, part: Table) -> tuple[int, Iterator[pl.DataFrame], Table]:
+    return index, numbered(part.batches(columns)), part
+
+
+@dataclass(frozen=True)
+class PreparedRows:
+    """A table as a source of rows."""
+
+    batches: Batches
+    preparation: Preparation
+    counts: Sequence[int]  # of the rows in each file that pass the filter
+    key: KeyColumn | None = None
+    stage: str = "Fitting"
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.preparation.roles)
+
+    def __len__(self) -> int:
+        return sum(self.counts)
+
+    def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
+        offsets = np.cumsum([0, *self.counts]).tolist()
+        on_file = partial(_reduce_file, self.preparation, self.key, offsets, work, join)
+        results: list[T] = self.batches.reduce(self.stage, on_file, partial(_join_any, join))
+        return results[0]
+
+
+def _reduce_file(
+    preparation: Preparation,
+    key: KeyColumn | None,
+    offsets: list[int],
+    work: Callable[[Rows], T],
+    join: Callable[[T, T], T],
+    index: int,
+    frames: Iterator[pl.DataFrame],
+    part: Table,
+) -> list[T]:
+    """A list of the one result, which is empty if the file has no row to keep."""
+    offset = offsets[index]
+    result: list[T] = []
+    for frame in frames:
+        if (kept := preparation.row_filter.apply(frame, Counter())).height:
+            result = _join_any(join, result, [work(preparation.rows(kept, offset, key))])
+            offset += kept.height
+    return result
+
+
+def _join_any(join: Callable[[T, T], T], first: list[T], second: list[T]) -> list[T]:
+    return [join(first[0], second[0])] if first and second else first or second

@@ -1,0 +1,85 @@
+"""The levels of a column of text: which spellings are one level, and in what order they come."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+
+import numpy as np
+import polars as pl
+from scipy.special import fdtrc
+
+from fitline.core.types import Array
+from fitline.features.encoding import GAP, OTHER, labels_of, numbers_of
+from fitline.features.names import folded
+from fitline.features.profile import Profile
+
+_BY_CHANCE = 1e-3
+_MOST_ADJUSTED = 50  # columns of numbers whose effect is taken out before spellings are compared
+
+
+def level_counts(found: Profile, name: str, target: str) -> Counter[str]:
+    """The rows at each level, under its commonest spelling.
+
+    Spellings that differ only in case are one level, unless the target tells them apart: `Yes` and `YES`
+    are slips, but `AA`, `Aa` and `aa` are three genotypes.
+    """
+    counts = found.levels[name, ""] or Counter()
+    if len({folded(label) for label in counts}) == len(counts):
+        return Counter(counts)
+    return merge_spellings(counts, _distinct_cases(found, name, target))
+
+
+def merge_spellings(counts: Counter[str], cased: frozenset[str] = frozenset()) -> Counter[str]:
+    """Counts by level. For the folded labels in `cased`, letter case matters."""
+    commonest: dict[str, str] = {}
+    merged: Counter[str] = Counter()
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        level = label.removesuffix(".") if folded(label) in cased else folded(label)
+        merged[commonest.setdefault(level, label)] += counts[label]
+    return merged
+
+
+def _distinct_cases(found: Profile, name: str, target: str) -> frozenset[str]:
+    """The folded labels whose spellings have clearly different targets."""
+    rows = pl.DataFrame(
+        {"label": labels_of(found.sample, name).str.strip_suffix("."), "y": _unexplained(found, target)}
+    )
+    y = pl.col("y")
+    by_spelling = rows.group_by("label").agg(count=pl.len(), mean=y.mean(), squares=((y - y.mean()) ** 2).sum())
+    spellings = defaultdict(list)
+    for label, *sums in by_spelling.sort("label").iter_rows():
+        spellings[folded(label)].append(sums)
+    varied = {level: np.array(sums).T for level, sums in spellings.items() if len(sums) > 1}
+    rounding = 1e-20 * float(np.mean(numbers_of(found.sample, target) ** 2))
+    return frozenset(
+        level for level, sums in varied.items() if _chance_of_equal_means(sums, rounding) * len(varied) < _BY_CHANCE
+    )
+
+
+def _unexplained(found: Profile, target: str) -> Array:
+    """The sample's target, less what a straight line through its complete columns of numbers explains."""
+    y = numbers_of(found.sample, target)
+    names = [name for name in found.ranges if name != target and not found.gaps[name]]
+    if not names or len(names) > min(_MOST_ADJUSTED, len(y) / 10):
+        return y
+    x = np.column_stack([numbers_of(found.sample, name) for name in names])
+    x = (x - x.mean(axis=0)) / np.maximum(np.ptp(x, axis=0), 1e-300)
+    return np.asarray(y - x @ np.linalg.lstsq(x, y - y.mean())[0])
+
+
+def _chance_of_equal_means(sums: Array, rounding: float) -> float:
+    """The p-value of an analysis of variance, from each group's count, mean and sum of squares."""
+    counts, means, squares = sums
+    freedom = counts.sum() - len(counts)
+    if freedom < 1:
+        return 1.0
+    between = counts @ (means - np.average(means, weights=counts)) ** 2 / (len(counts) - 1)
+    within = squares.sum() / freedom + rounding + 1e-300
+    return float(fdtrc(len(counts) - 1, freedom, min(between, 1e30 * within) / within))
+
+
+def level_order(level: str) -> tuple[bool, float, str, str]:
+    """Numbers by value, then words by alphabet, and last the gaps and the pooled rest."""
+    value = float(level) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", level) else np.inf
+    return level in (GAP, OTHER), value, level.lower(), level

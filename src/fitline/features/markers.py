@@ -1,0 +1,92 @@
+"""Marks by which a model knows rows that it has taken in already, without holding any."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import or_
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fitline.core.keys import combine, scramble
+from fitline.core.types import Array
+from fitline.errors import InputError
+from fitline.features.batches import Batches
+from fitline.features.encoding import keys_of
+from fitline.features.profile import FILE, Profile
+from fitline.reading import Table
+
+_MOST_MARKED, _FEWEST_MARKED = 32, 4  # rows in a fit or an update, and in each of its files
+_MOST_SEARCHED = 5000  # rows of a sample, among which the marked ones are picked
+
+
+class Intake(NamedTuple):
+    """One file's rows."""
+
+    checksum: int
+    hashes: list[int]  # of a few of the rows
+    repeat_chance: float  # that two rows are equal, as those of a few small whole numbers often are
+
+
+@dataclass(frozen=True)
+class Markers:
+    columns: list[str]  # that are hashed
+    intakes: list[Intake]
+
+    def with_rows(self, found: Profile) -> Markers:
+        """These markers, and those of each file behind a profile."""
+        sample = _searched(found)
+        hashes = _hashes(self.columns, sample)
+        chance = _repeat_chance(hashes)
+        most = max(_FEWEST_MARKED, _MOST_MARKED // len(found.counts))
+        files, starts = np.unique(sample[FILE].to_numpy(), return_index=True)
+        intakes = [
+            Intake(found.checksums[file], np.unique(own)[:most].tolist(), chance)
+            for file, own in zip(files, np.split(hashes, starts[1:]), strict=True)
+        ]
+        return replace(self, intakes=self.intakes + intakes)
+
+    def refuse_known_rows(self, batches: Batches, found: Profile) -> None:
+        """Raise an error if the batches repeat a file that was taken in, or a good part of one."""
+        if not self.intakes:
+            return
+        marked = np.array([value for intake in self.intakes for value in intake.hashes], np.uint64)
+        met: set[int] = batches.reduce("Checking", partial(_marked_among, self.columns, marked), or_)
+        chance = _repeat_chance(_hashes(self.columns, _searched(found)))
+        for intake in self.intakes:
+            share = len(met.intersection(intake.hashes)) / len(intake.hashes)
+            is_same = share == 1 and intake.checksum in found.checksums
+            by_chance = found.rows * max(chance, intake.repeat_chance)  # the share that fresh rows would meet
+            overlaps = share >= 0.25 and by_chance < 0.02 and share * len(intake.hashes) >= _FEWEST_MARKED
+            if is_same or overlaps:
+                raise InputError(
+                    f"The model already holds {'these' if is_same else 'some of these'} rows, and would count them "
+                    "twice. Give it only new rows, or add --force (force=True in Python) if they are new."
+                )
+
+
+def _searched(found: Profile) -> pl.DataFrame:
+    return found.sample.gather_every(1 + found.sample.height // _MOST_SEARCHED)
+
+
+def _hashes(columns: list[str], frame: pl.DataFrame) -> Array:
+    """48 bits for each row, which any reader of JSON holds exactly."""
+    return scramble(combine([keys_of(frame, name) for name in columns]), 0) >> np.uint64(16)
+
+
+def _repeat_chance(hashes: Array) -> float:
+    counts = np.unique(hashes, return_counts=True)[1]
+    return float(counts @ (counts - 1) / len(hashes) ** 2)
+
+
+def _marked_among(
+    columns: list[str], marked: Array, file: int, frames: Iterator[pl.DataFrame], part: Table
+) -> set[int]:
+    met: set[int] = set()
+    for frame in frames:
+        hashes = _hashes(columns, frame)
+        met.update(hashes[np.isin(hashes, marked)].tolist())
+    return met

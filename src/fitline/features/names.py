@@ -1,0 +1,37 @@
+"""What a column's name says about its job, and when two labels are the same."""
+
+import re
+
+_COUNTER = re.compile(r"(?i)^(#|no|nr|num|number|obs|observation|record|column 1|unnamed: \d+)\W*$")
+_ID = re.compile(
+    r"""(?xi)
+    ^(row|row[\W_]?names?|index|idx|serial|seq|sequence|order|instant|s[ ./]?no|s/n|序号|编号)\W*$
+    | ^(row|record|serial|sr|sl|case|order|invoice)[\W_]*(no|nr|num|number|index|id)\W*$
+    | (^|[\W_])(id|uuid|key)\W*$ | ^id[\W_] | (?-i:[a-z]I[dD])$"""
+)
+_DATED = r"year|yr|date|datetime|timestamp|jahr|datum|année|año|ano|fecha|年份?|日期"
+_TIMED = r"t|time|period|step|epoch|quarter|month|week|day|hour|minute|second|zeit|tag|monat|mois|jour|mes|día|时间"
+_TIME = r"(?i)^(?:(?:decimal|calendar|fiscal|elapsed)[\W_]?)?(?:{})s?(?:[\W_]*(?:no|nr|num|number|index|\(.*\)))?\W*$"
+
+
+def folded(label: str) -> str:
+    """What `Yes`, `yes` and `yes.` have in common."""
+    return label.lower().removesuffix(".")
+
+
+def names_an_id(name: str) -> bool:
+    return _ID.search(name) is not None
+
+
+def names_a_counter(name: str) -> bool:
+    return _COUNTER.search(name) is not None
+
+
+def names_a_date(name: str) -> bool:
+    """Whether the name is that of a time which never comes round again, such as `year`."""
+    return re.match(_TIME.format(_DATED), name) is not None
+
+
+def names_a_time(name: str) -> bool:
+    """Whether the name is that of any time, even one that may come round again, such as `hour`."""
+    return re.match(_TIME.format(f"{_DATED}|{_TIMED}"), name) is not None

@@ -1,0 +1,159 @@
+"""How to encode each usable column of a table, with a note for each decision."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from fitline.core.terms import INDICATOR, LINEAR, NUMERIC
+from fitline.core.types import Array
+from fitline.features.encoding import CALENDAR, OTHER, Category, Column, Encoding, Number, numbers_of
+from fitline.features.exclusions import own_intercept
+from fitline.features.levels import level_counts, level_order
+from fitline.features.names import names_an_id
+from fitline.features.preparation import Preparation
+from fitline.features.profile import Profile
+from fitline.features.roles import ColumnRoles
+from fitline.notes import Note, Option, note
+
+MOST_LEVELS, MOST_INTERACTING = 300, 12
+
+
+def plan(
+    roles: ColumnRoles, columns: list[Column], found: Profile, *, log_target: bool, drop_gaps: bool, intercept: bool
+) -> Preparation:
+    constant = None if intercept else own_intercept(columns, found)
+    encodings: list[Encoding] = []
+    for column in columns:
+        if column.kind == "text":
+            encodings.append(category_of(column.name, "", level_counts(found, column.name, roles.target)))
+        elif column.kind == "date":
+            encodings += _date(column.name, found, is_alone=len(columns) == 1)
+        else:
+            encodings.append(number_of(column.name, found, LINEAR if column == constant else NUMERIC))
+    if not intercept and not constant:
+        encodings = _with_all_levels_of_the_first(encodings)
+    return Preparation(roles.target, log_target, roles.weight, drop_gaps, columns, encodings)
+
+
+def number_of(name: str, found: Profile, role: str) -> Number:
+    low, high = found.ranges[name]
+    known = _known_values(name, found)
+    median = float(np.median(known)) if len(known) else low / 2 + high / 2
+    return Number(column=name, name=name, role=role, origin=0.0, fill=median, indicator=bool(found.gaps[name]))
+
+
+def days_of(number: Number, first_day: float) -> Number:
+    """A date's number as the days elapsed."""
+    origin = float(np.floor(first_day))
+    return replace(number, name=f"{number.column} days", origin=origin, fill=number.fill - origin)
+
+
+def _known_values(name: str, found: Profile) -> Array:
+    values = numbers_of(found.sample, name)
+    return values[~np.isnan(values)] if found.gaps[name] else values
+
+
+def _date(name: str, found: Profile, is_alone: bool) -> list[Encoding]:
+    """The days elapsed, which take powers only if nothing else does, and the parts of the calendar."""
+    days = days_of(number_of(name, found, NUMERIC if is_alone else LINEAR), found.ranges[name][0])
+    encodings: list[Encoding] = [days]
+    for part in _calendar_parts(np.unique(_known_values(name, found))):
+        category = category_of(name, part, found.levels[name, part] or Counter())
+        if len(category.levels) > 1:
+            encodings.append(replace(category, role=LINEAR) if is_alone else category)
+    return encodings
+
+
+def _calendar_parts(days: Array) -> list[str]:
+    """The parts that come round at least twice. Any other would only soak up the trend, or noise."""
+    months = len(np.unique(days.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12))
+    steps = np.diff(days)
+    enough = {
+        "month": len(days) >= 2 * months,
+        "weekday": (steps < 28).any() and len(np.unique(days // 1)) >= 14,
+        "hour": (steps < 0.9).any() and len(days) >= 48,
+    }
+    return [part for part in CALENDAR if enough[part]]
+
+
+def category_of(name: str, part: str, counts: Counter[str]) -> Category:
+    if part:  # a date's gaps have their indicator already
+        levels = [level for level in CALENDAR[part] if level in counts]
+    else:
+        counts = _with_rarest_pooled(counts)
+        levels = sorted(counts, key=level_order)
+    total = sum(counts[level] for level in levels)
+    return Category(
+        column=name,
+        part=part,
+        role=INDICATOR if len(levels) <= MOST_INTERACTING else LINEAR,
+        levels=levels,
+        shares=[counts[level] / total for level in levels],
+        skipped=1,
+    )
+
+
+def _with_rarest_pooled(counts: Counter[str]) -> Counter[str]:
+    if len(counts) <= MOST_LEVELS:
+        return counts
+    commonest = sorted(counts, key=lambda level: (-counts[level], level))[: MOST_LEVELS - 1]
+    pooled = Counter({level: counts[level] for level in commonest})
+    pooled[OTHER] += counts.total() - pooled.total()
+    return pooled
+
+
+def _with_all_levels_of_the_first(encodings: list[Encoding]) -> list[Encoding]:
+    """As in R, the first category stands in for a missing intercept."""
+    for i, encoding in enumerate(encodings):
+        if isinstance(encoding, Category) and not encoding.part:
+            return [*encodings[:i], replace(encoding, skipped=0), *encodings[i + 1 :]]
+    return encodings
+
+
+def category_notes(preparation: Preparation) -> list[Note]:
+    categories = [each for each in preparation.encodings if isinstance(each, Category) and not each.part]
+    listed = [
+        f"{each.column} ({len(each.levels)} levels" + (f", against {each.levels[0]})" if each.skipped else ")")
+        for each in categories
+    ]
+    return [note("categories", "Categories: $columns.", columns=listed)] if listed else []
+
+
+def plan_notes(preparation: Preparation, roles: ColumnRoles, found: Profile) -> list[Note]:
+    notes = category_notes(preparation)
+    kinds = dict(preparation.columns)
+    for encoding in preparation.encodings:
+        name = encoding.column
+        if isinstance(encoding, Category):
+            if OTHER in encoding.levels:
+                notes.append(note("pooled_levels", "The rarest levels of $column are pooled as (other).", column=name))
+        elif kinds[name] == "date":
+            notes.append(_date_note(encoding, preparation))
+        elif names_an_id(name) and not roles.listed:
+            notes.append(
+                note(
+                    "id_as_number",
+                    "$column is used as a number. If it only labels rows, add it to $categorical, $group or $drop.",
+                    column=name,
+                    categorical=Option("categorical"),
+                    group=Option("group"),
+                    drop=Option("drop"),
+                )
+            )
+    if filled := [f"{name} ({found.gaps[name]:,})" for name in preparation.number_places if found.gaps[name]]:
+        template = "Gaps got the column's median and an indicator: $columns. $option drops such rows."
+        notes.append(note("filled_gaps", template, columns=filled, option=Option("missing", "drop")))
+    return notes
+
+
+def _date_note(days: Number, preparation: Preparation) -> Note:
+    parts = [each.part for each in preparation.encodings if isinstance(each, Category) and each.column == days.column]
+    since = str(np.datetime64(int(days.origin), "D"))
+    if not parts:
+        return note("date", "$column is used as days since $since.", column=days.column, since=since)
+    return note(
+        "date", "$column is used as $parts, and days since $since.", column=days.column, parts=parts, since=since
+    )

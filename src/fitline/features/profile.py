@@ -1,0 +1,158 @@
+"""What one pass learns of a table: each column's gaps, range and levels, and a bounded sample of rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from fitline.core.keys import bits_of, scramble
+from fitline.core.subsets import sample_size
+from fitline.core.types import Array
+from fitline.errors import InputError
+from fitline.features.batches import Batches
+from fitline.features.encoding import CALENDAR, Column, labels_of, numbers_of
+from fitline.features.row_filter import ROW, RowFilter, dropped_notes, dropped_rows
+from fitline.notes import Note, quoted
+from fitline.reading import Table
+
+FILE, _LOT = " file", " lot"
+_MOST_COUNTED = 20_000  # distinct texts in a column
+
+
+@dataclass
+class Profile:
+    size: int  # of the sample
+    counts: list[int] = field(default_factory=list)  # of the rows in each file that pass the filter
+    checksums: list[int] = field(default_factory=list)  # of each file's targets, in their order
+    dropped: Counter[str] = field(default_factory=Counter)
+    gaps: Counter[str] = field(default_factory=Counter)
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    levels: dict[tuple[str, str], Counter[str] | None] = field(default_factory=dict)  # None: too many to count
+    drawn: list[pl.DataFrame] = field(default_factory=list)
+    extremes: list[pl.DataFrame] = field(default_factory=list)  # rows that set a column's low or high
+    remarks: list[str] = field(default_factory=list)  # the reader's
+    places: list[str] = field(default_factory=list)  # words that name each file, if there are several
+    _cutoff: int = 2**64 - 1
+
+    @property
+    def rows(self) -> int:
+        return sum(self.counts)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the sample holds every row."""
+        return self.rows <= self.size
+
+    def row_name(self, frame: pl.DataFrame, index: int) -> str:
+        """Where a row of the sample or the extremes stands in its file."""
+        return f"data row {frame[ROW][index]:,}{self.places[frame[FILE][index]]}"
+
+    @property
+    def notes(self) -> list[Note]:
+        return reading_notes(self.remarks) + dropped_notes(self.dropped)
+
+    @property
+    def sample(self) -> pl.DataFrame:
+        """The rows with the lowest random lots, in the table's order: all rows, or a uniform sample."""
+        if len(self.drawn) > 1 or self.drawn[0].height > self.size:
+            rows = pl.concat(self.drawn, rechunk=True)
+            if rows.height > self.size:
+                self._cutoff = int(np.partition(rows[_LOT].to_numpy(), self.size - 1)[self.size - 1])
+                rows = rows.filter(rows[_LOT].to_numpy() <= self._cutoff)
+            self.drawn = [rows]
+        return self.drawn[0]
+
+    def add(self, frame: pl.DataFrame, columns: Sequence[Column], file: int, seed: int) -> None:
+        lots = scramble(frame[ROW].to_numpy() + (file << 40), seed)
+
+        def tagged(rows: Array) -> pl.DataFrame:
+            return frame[rows].hstack([pl.Series(FILE, np.full(len(rows), file)), pl.Series(_LOT, lots[rows])])
+
+        self.counts[-1] += frame.height
+        self._draw(tagged(np.flatnonzero(lots <= self._cutoff)))
+        records: set[np.intp] = set()
+        for name, kind in columns:
+            gaps = frame.get_column(name).null_count()
+            self.gaps[name] += gaps
+            if kind != "text" and gaps < frame.height:
+                values = numbers_of(frame, name)
+                ends = (np.nanargmin(values), np.nanargmax(values)) if gaps else (values.argmin(), values.argmax())
+                if self._widen(name, float(values[ends[0]]), float(values[ends[1]])):
+                    records.update(ends)
+            for part in {"text": [""], "date": list(CALENDAR)}.get(kind, []):
+                if self.levels.get((name, part), Counter()) is not None:
+                    self._count((name, part), Counter(dict(labels_of(frame, name, part).value_counts().iter_rows())))
+        if records:
+            self.extremes.append(tagged(np.array(sorted(records))))
+
+    def merge(self, other: Profile) -> Profile:
+        merged = Profile(
+            size=self.size,
+            counts=self.counts + other.counts,
+            checksums=self.checksums + other.checksums,
+            dropped=self.dropped + other.dropped,
+            gaps=self.gaps + other.gaps,
+            extremes=self.extremes + other.extremes,
+            remarks=list(dict.fromkeys(self.remarks + other.remarks)),
+        )
+        for each in self, other:
+            for frame in each.drawn:
+                merged._draw(frame)
+            for name, ends in each.ranges.items():
+                merged._widen(name, *ends)
+            for key, counts in each.levels.items():
+                merged._count(key, counts)
+        return merged
+
+    def _draw(self, frame: pl.DataFrame) -> None:
+        self.drawn.append(frame)
+        if sum(part.height for part in self.drawn) > 2 * self.size:
+            self.drawn = [self.sample]
+
+    def _widen(self, name: str, low: float, high: float) -> bool:
+        before = self.ranges.get(name, (np.inf, -np.inf))
+        self.ranges[name] = min(low, before[0]), max(high, before[1])
+        return self.ranges[name] != before
+
+    def _count(self, key: tuple[str, str], more: Counter[str] | None) -> None:
+        if (counts := self.levels.setdefault(key, Counter())) is not None:
+            counts.update(more)
+            self.levels[key] = counts if more is not None and len(counts) <= _MOST_COUNTED else None
+
+
+def profile(batches: Batches, columns: Sequence[Column], row_filter: RowFilter, seed: int = 0) -> Profile:
+    places = [batches.where(i) for i in range(len(batches.parts))]
+    found = batches.reduce("Reading", partial(_profile_file, columns, row_filter, seed, places), Profile.merge)
+    if not found.rows:
+        dropped = ", ".join(dropped_rows(found.dropped))
+        raise InputError(f"No row is left to use: {dropped}. Check the table and --target.")
+    found.places = places
+    return found
+
+
+def reading_notes(remarks: list[str]) -> list[Note]:
+    return [quoted("reading", remark) for remark in remarks]
+
+
+def _profile_file(
+    columns: Sequence[Column],
+    row_filter: RowFilter,
+    seed: int,
+    places: list[str],
+    file: int,
+    frames: Iterator[pl.DataFrame],
+    part: Table,
+) -> Profile:
+    found = Profile(sample_size(len(columns)), counts=[0], checksums=[0])
+    for frame in frames:
+        if (kept := row_filter.apply(frame, found.dropped, places[file])).height:
+            found.add(kept, columns, file, seed)
+            checksum = int(bits_of(numbers_of(kept, row_filter.target)) @ scramble(kept[ROW].to_numpy(), 0))
+            found.checksums[0] = (found.checksums[0] + checksum) % 2**48
+    found.remarks = part.notes
+    return found

@@ -1,0 +1,76 @@
+"""The part that each column of a table plays in a fit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fitline.errors import InputError
+from fitline.features.encoding import Column
+from fitline.features.preparation import KeyColumn, inputs_of
+from fitline.reading import Table
+
+ColumnRef = str | int  # a header, or a 1-based number
+
+
+@dataclass(frozen=True)
+class ColumnRoles:
+    target: str
+    weight: str | None
+    key: KeyColumn | None  # the group or the time
+    candidates: list[Column]  # for features
+    listed: bool  # the user named the features
+    categorical: frozenset[str]
+    has_header: bool
+
+    @property
+    def inputs(self) -> list[str]:
+        """What the fit asks of the table."""
+        others = [self.target, self.weight, self.key.name if self.key else None]
+        return list(dict.fromkeys([*(name for name in others if name), *inputs_of(self.candidates)]))
+
+
+def assign_roles(
+    table: Table,
+    *,
+    target: ColumnRef,
+    weight: ColumnRef | None,
+    group: ColumnRef | None,
+    time: ColumnRef | None,
+    features: Sequence[ColumnRef],
+    drop: Sequence[ColumnRef],
+) -> ColumnRoles:
+    """The roles that the user's options give the table's columns."""
+    target = table.find(target)
+    weight_name, group_name, time_name = (None if ref is None else table.find(ref) for ref in (weight, group, time))
+    _require_numbers(table, "--target", target)
+    if weight_name:
+        _require_numbers(table, "--weight", weight_name)
+    if time_name and table.kinds[time_name] == "text":
+        raise InputError(
+            f"--time must be a column of dates or numbers, but {time_name!r} holds text. "
+            "Choose another, or use --group."
+        )
+    listed = table.find_each(features)
+    dropped = table.find_each(drop)
+    if target in (*listed, weight_name, group_name, time_name):
+        raise InputError(
+            f"{target!r} is the target, so it cannot also be a feature, the weight, the group or the time."
+        )
+    names = listed or [name for name in table.names if name not in (target, weight_name, group_name)]
+    key_name = group_name or time_name
+    return ColumnRoles(
+        target=target,
+        weight=weight_name,
+        key=KeyColumn(key_name, is_time=time_name is not None) if key_name else None,
+        candidates=[Column(name, table.kinds[name]) for name in names if name not in dropped],
+        listed=bool(listed),
+        categorical=frozenset(table.find_each(table.options.categorical)),
+        has_header=table.has_header,
+    )
+
+
+def _require_numbers(table: Table, flag: str, name: str) -> None:
+    if table.kinds[name] != "number":
+        held = "dates" if table.kinds[name] == "date" else "text"
+        raise InputError(f"{flag} must be a column of numbers, but {name!r} holds {held}. Choose another column.")

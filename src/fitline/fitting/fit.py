@@ -1,0 +1,84 @@
+"""A trained model: its predictor, and what inference and further training need."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fitline.core.caching import Picklable, cached_property
+from fitline.core.digest import Digest
+from fitline.core.extent import Extent
+from fitline.core.rows import Rows
+from fitline.core.types import Array
+from fitline.errors import InputError
+from fitline.fitting.noise import Calibration, WeightMix
+from fitline.fitting.predictor import Predictor
+from fitline.fitting.spec import Spec
+from fitline.solvers.interface import Solution
+from fitline.solvers.stochastic import MOST_DIGESTED
+from fitline.solvers.system import System
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Picklable):
+    spec: Spec
+    predictor: Predictor
+    seen: Digest | Extent  # all that is kept of the training rows
+    weights: WeightMix
+    solution: Solution  # how the solver got there
+    calibration: tuple[Calibration, ...] = ()  # one for each target, if rows were held out
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether the classical standard errors and tests are valid."""
+        return self.spec.penalty is None
+
+    @property
+    def has_digest(self) -> bool:
+        return isinstance(self.seen, Digest)
+
+    @property
+    def digest(self) -> Digest:
+        if not isinstance(self.seen, Digest):
+            raise InputError(
+                f"Stochastic descent keeps no digest above {MOST_DIGESTED:,} terms, so this model has no rank, "
+                "statistics or intervals. Fit it with solver='normal' to get them."
+            )
+        return self.seen
+
+    @cached_property
+    def system(self) -> System:
+        return System(self.digest, self.spec.objective)
+
+    def with_system(self, system: System) -> Fit:
+        """This fit, given a system that is solved already."""
+        self.__dict__["system"] = system
+        return self
+
+    def calibrated(self, calibration: tuple[Calibration, ...]) -> Fit:
+        return replace(self, calibration=calibration).with_system(self.system)
+
+    @property
+    def squared_errors(self) -> Array:
+        """Each target's weighted sum of squared errors on the training rows."""
+        if self.solution.squared_errors is not None:
+            return self.solution.squared_errors
+        return self.squared_errors_on(self.digest)
+
+    def squared_errors_on(self, digest: Digest) -> Array:
+        """The same, on any rows within the training range."""
+        return digest.squared_errors(self.predictor.polynomial.basis, self.predictor.polynomial.theta)
+
+    def unseen_combination(self, rows: Rows) -> Array:
+        region = self.digest.region if self.has_digest else None
+        return region.excludes(rows) if region else np.zeros(len(rows), bool)
+
+    def extrapolates(self, rows: Rows) -> Array:
+        def work(chunk: Rows) -> Array:
+            x = chunk.matrix()
+            if not np.isfinite(x).all():
+                rows.refuse_bad_values()
+            return np.asarray(self.seen.ranges.excludes(x).any(axis=1) | self.unseen_combination(chunk))
+
+        return rows.map(work, rows.n_columns**2)

@@ -1,0 +1,129 @@
+"""The only place that fits. Estimators, `fit`, the commands, folds and updates all come here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from fitline.core.digest import Digest, digest_rows, merge, refuse_oversize, require_rows
+from fitline.core.extent import Extent, extent_of
+from fitline.core.polynomial import Polynomial
+from fitline.core.ranges import Ranges
+from fitline.core.rows import Rows, Source
+from fitline.core.terms import Terms
+from fitline.core.threads import blas_for
+from fitline.core.types import Array
+from fitline.core.widening import Widening
+from fitline.errors import InputError
+from fitline.fitting.fit import Fit
+from fitline.fitting.noise import WeightMix
+from fitline.fitting.penalties import Penalty, Ridge
+from fitline.fitting.predictor import Continuation, Predictor
+from fitline.fitting.spec import CURVE, Spec
+from fitline.solvers.interface import Problem, Solution
+from fitline.solvers.normal import NormalEquation
+from fitline.solvers.system import System
+
+
+def train(spec: Spec, source: Source, previous: Fit | None = None, streaming: bool = False) -> Fit:
+    """The fit of the rows in `source`, together with those that a `previous` fit has seen.
+
+    `streaming` says that more rows may follow, so stochastic descent makes one pass.
+    """
+    digesting = spec.solver.wants_digest(spec.terms)
+    if previous and digesting and not previous.has_digest:
+        raise InputError("This model keeps no digest, so only solver='sgd' can go on with it. Or call fit.")
+    if digesting := digesting or bool(previous and previous.has_digest):
+        refuse_oversize(spec.terms)
+    with blas_for(spec.terms.size):
+        read = source.reduce(partial(_read, spec.terms, digesting), merge)
+        if previous and not read:
+            return previous
+        if previous:
+            read = merge(_Read(previous.seen, previous.weights), read)
+        read = require_rows(read)
+        seen = read.seen
+        system = System(seen, spec.objective) if isinstance(seen, Digest) else None
+        problem = Problem(
+            source=source,
+            terms=spec.terms,
+            objective=spec.objective,
+            ranges=seen.ranges,
+            rows=seen.rows,
+            weight=seen.weight,
+            system=system,
+            previous=previous.solution if previous else None,
+            streaming=streaming,
+        )
+        solution = spec.penalty.solve(problem, spec.solver) if spec.penalty else spec.solver.solve(problem)
+        continuation = own_continuation(spec, seen) if isinstance(seen, Digest) else None
+    fit = Fit(spec, Predictor(solution.polynomial, continuation, spec.preparation), seen, read.weights, solution)
+    return fit.with_system(system) if system else fit
+
+
+@dataclass(frozen=True, eq=False)
+class _Read:
+    seen: Digest | Extent
+    weights: WeightMix
+
+    def merge(self, other: _Read) -> _Read:
+        seen = self.seen.merge(other.seen)  # type: ignore[arg-type]  # both are of one kind
+        return _Read(seen, self.weights.merge(other.weights))
+
+
+def _read(terms: Terms, digesting: bool, rows: Rows) -> _Read | None:
+    seen = digest_rows(rows, terms, with_region=True) if digesting else extent_of(rows, terms)
+    return _Read(seen, WeightMix.of(rows, seen.rows)) if seen else None
+
+
+def train_path(spec: Spec, digest: Digest, kind: type[Penalty], strengths: Array) -> Polynomial:
+    """The polynomial that `train` finds for a digest's rows, with outputs for each strength of a penalty in turn."""
+    thetas = kind.path(digest, spec.objective, strengths)
+    return Polynomial(digest.basis, thetas.reshape(len(thetas), -1))
+
+
+def continuation_of(spec: Spec, line: Polynomial, ranges: Ranges) -> Continuation:
+    """The rule that goes on along a straight-line fit beyond these ranges."""
+    ranges = ranges if spec.fit_intercept else ranges.with_origin()
+    return Continuation(ranges.low, ranges.high, line.theta[1:] / line.basis.scale[:, None])
+
+
+def own_continuation(spec: Spec, digest: Digest) -> Continuation | None:
+    """A spec's rule beyond the range. Its line is the degree-1 fit of the same rows, under the same penalty."""
+    if not spec.leaves_curve:
+        return None
+    line = train_path(spec, digest.at_degree(1), penalty_kind(spec), np.array([spec.strength]))
+    return continuation_of(spec, line, digest.ranges)
+
+
+def penalty_kind(spec: Spec) -> type[Penalty]:
+    """The kind of a spec's penalty. Plain least squares is a ridge of strength 0."""
+    return type(spec.penalty) if spec.penalty else Ridge
+
+
+def least_squares(fit: Fit, degree: int) -> Fit:
+    """The exact, unpenalised fit of the same rows at this degree or a lower one, from the digest alone."""
+    if degree == fit.spec.degree and fit.is_least_squares and fit.spec.is_exact:
+        return fit
+    spec = replace(fit.spec.at_degree(degree), penalty=None, extrapolation=CURVE, solver=NormalEquation())
+    system = System(fit.digest.at_degree(degree), spec.objective)
+    polynomial = Polynomial(system.digest.basis, system.best_theta(), through_origin=not spec.fit_intercept)
+    solution = Solution(polynomial, np.array([system.cost(polynomial.theta)]))
+    predictor = Predictor(polynomial, None, spec.preparation)
+    return Fit(spec, predictor, system.digest, fit.weights, solution).with_system(system)
+
+
+def widened(fit: Fit, spec: Spec, widening: Widening) -> Fit:
+    """The same predictions under a spec with further columns, which rows to come can give coefficients."""
+    digest = widening.digest(fit.digest)
+    polynomial = widening.polynomial(fit.predictor.polynomial)
+    return Fit(
+        spec=spec,
+        predictor=Predictor(polynomial, own_continuation(spec, digest), spec.preparation),
+        seen=digest,
+        weights=fit.weights,
+        solution=Solution(polynomial, fit.solution.cost_history),
+        calibration=tuple(each.moved(widening.places) for each in fit.calibration),
+    )

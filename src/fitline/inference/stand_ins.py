@@ -1,0 +1,45 @@
+"""The doubt that remains where a typical value stood in for a gap or an unseen level."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fitline.core.rows import Rows
+from fitline.core.types import Array
+from fitline.features.encoding import Category, Encoding
+from fitline.features.preparation import Features
+from fitline.fitting.fit import Fit
+
+_MOST_LEVELS = 24  # that are tried in the place of an unseen one
+
+
+def stand_in_variance(fit: Fit, features: Features) -> Array | float:
+    """For each row, as a column: the variance of its prediction over the values that its doubtful cells might have."""
+    doubts = [(encoding, doubt) for encoding, doubt in features.doubts if doubt.stood_in]
+    if not doubts:
+        return 0.0
+    preparation = fit.spec.preparation
+    assert preparation
+    variance = np.zeros((len(features.columns[0]), 1))
+    for encoding, doubt in doubts:
+        span = preparation.spans[preparation.encodings.index(encoding)]
+        columns = [column[doubt.rows] for column in features.columns]
+        typical = fit.predictor(Rows(columns))
+        for share, values in _possible_values(fit, encoding, span):
+            columns[span.start : span.stop] = [np.full(len(typical), value) for value in values]
+            variance[doubt.rows] += share * (fit.predictor(Rows(columns)) - typical) ** 2
+    return variance
+
+
+def _possible_values(fit: Fit, encoding: Encoding, span: range) -> list[tuple[float, Array]]:
+    """A few values of an encoding's columns, each with its share of the training rows."""
+    if isinstance(encoding, Category):
+        count = len(encoding.levels)
+        codes = np.linspace(0, count - 1, min(count, _MOST_LEVELS)).round().astype(int)
+        # A new level is one more draw from those that there are, however many rows each has.
+        share = (count + 1) / max(count - 1, 1) / len(codes)
+        return [(share, (np.arange(encoding.skipped, count) == code).astype(float)) for code in codes]
+    digest, j = fit.digest, span.start
+    spread = np.sqrt(digest.column_squares[j] / digest.weight)
+    values = digest.column_means[j] + spread * np.array([-(3**0.5), 0, 3**0.5])  # Gauss and Hermite's three points
+    return [(share, np.array([value])) for share, value in zip((1 / 6, 2 / 3, 1 / 6), values, strict=True)]

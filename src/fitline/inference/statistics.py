@@ -1,0 +1,146 @@
+"""The statistics of R's `lm`, all derived from the digest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtrc, stdtr, stdtrit
+
+from fitline.core.basis import Basis
+from fitline.core.checks import confidence
+from fitline.core.threads import blas_for
+from fitline.core.types import Array
+from fitline.errors import InputError
+from fitline.fitting.fit import Fit
+from fitline.fitting.train import least_squares
+from fitline.notes import Note, note
+from fitline.solvers.system import System
+
+_PENALISED = (
+    "A $penalty penalty biases the coefficients towards zero, so classical standard errors and p-values "
+    "would mislead. Fit with no penalty to get them."
+)
+_UNIDENTIFIED = (
+    "Terms marked as not identifiable repeat other terms or are constant, "
+    "so the data cannot fix their coefficients and they get no p-value."
+)
+_DESCENDED = "The estimates are where descent stopped. The other statistics are those of the exact optimum."
+_SATURATED = "The model has as many coefficients as rows, which leaves nothing to estimate the noise from."
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Arrays have one entry for each name, the intercept first. What does not apply is NaN."""
+
+    names: list[str]
+    coef: Array
+    std_error: Array
+    t: Array
+    p: Array
+    lower: Array
+    upper: Array
+    vif: Array
+    identifiable: Array
+    level: float
+    rows: int
+    df_model: float
+    df_resid: float
+    residual_std: float
+    r2: float
+    adj_r2: float
+    f: float
+    f_p: float
+    aic: float
+    bic: float
+    is_centred: bool  # R² is measured about the mean, as it is with an intercept
+    remarks: list[Note]
+
+
+def target_index(fit: Fit, target: int | None) -> int:
+    targets = fit.predictor.n_outputs
+    if (target is None and targets > 1) or (target or 0) not in range(targets):
+        raise InputError(f"This model has {targets} target(s). Choose one with target=0 to target={targets - 1}.")
+    return target or 0
+
+
+def identifiable(system: System) -> Array:
+    """For each coefficient in the user's units, whether every best fit agrees on it."""
+    digest, null = system.digest, system.null_space
+    change = digest.basis.change_to(Basis.powers(digest.terms))
+    fixed = (abs(change @ null) <= 1e3 * digest.ranges.precision.max() * (abs(change) @ abs(null))).all(axis=1)
+    return np.asarray(fixed & np.isin(np.arange(len(null)), system.kept))
+
+
+@np.errstate(divide="ignore", invalid="ignore")  # an exact fit has infinite t and F
+def summarise(fit: Fit, term_names: Sequence[str], target: int | None = None, level: float = 0.95) -> Statistics:
+    index = target_index(fit, target)
+    level = confidence(level)
+    digest, has_intercept = fit.digest, bool(fit.spec.fit_intercept)
+    optimum = least_squares(fit, fit.spec.degree) if fit.is_least_squares else fit
+    n, squares = digest.rows, optimum.squared_errors[index]
+    with blas_for(digest.terms.size):
+        freedom = fit.system.freedom
+        known, unit_error, vif = _sensitivities(fit)
+    total = digest.total_squares[index]
+    df_total = n - 1 if has_intercept else n
+    if not has_intercept:  # sums of squares are then taken about zero, as R and NIST do
+        total += digest.weight * digest.target_mean[index] ** 2
+    variance = squares / freedom if freedom > 0 else np.nan
+    df_model = df_total - freedom
+    shown = slice(0 if has_intercept else 1, None)
+    coef = fit.predictor.coefficients[shown, index].copy()
+    best = optimum.predictor.coefficients[shown, index]
+    error = unit_error[shown] * np.sqrt(variance)
+    margin = stdtrit(freedom, (1 + level) / 2) * error
+    f = (total - squares) / df_model / variance if fit.is_least_squares and df_model else np.nan
+    deviance = n * (np.log(2 * np.pi * squares / n) + 1) - digest.log_weight
+    remarks = []
+    if fit.spec.penalty:
+        remarks.append(note("penalised", _PENALISED, penalty=fit.spec.penalty.name))
+    if not known[shown].all():
+        remarks.append(note("unidentified", _UNIDENTIFIED))
+    if (abs(coef - best) > 0.01 * error).any():
+        remarks.append(note("descended", _DESCENDED))
+    if freedom <= 0:
+        remarks.append(note("saturated", _SATURATED))
+    return Statistics(
+        names=["intercept", *term_names][shown],
+        coef=coef,
+        std_error=error,
+        t=best / error,
+        p=2 * stdtr(freedom, -abs(best / error)),
+        lower=best - margin,
+        upper=best + margin,
+        vif=vif[shown],
+        identifiable=known[shown],
+        level=level,
+        rows=n,
+        df_model=df_model,
+        df_resid=freedom,
+        residual_std=float(np.sqrt(variance)),
+        r2=float(1 - squares / total),
+        adj_r2=float(1 - variance / total * df_total),
+        f=float(f),
+        f_p=float(fdtrc(df_model, freedom, f)),
+        aic=float(deviance + 2 * (n - freedom + 1)),
+        bic=float(deviance + np.log(n) * (n - freedom + 1)),
+        is_centred=has_intercept,
+        remarks=remarks,
+    )
+
+
+def _sensitivities(fit: Fit) -> tuple[Array, Array, Array]:
+    """For each coefficient: whether it is identifiable, its standard error for unit noise, and its VIF."""
+    system, digest = fit.system, fit.digest
+    size = digest.terms.size
+    unit_error, vif = np.full(size, np.nan), np.full(size, np.nan)
+    if not fit.is_least_squares:
+        return np.ones(size, bool), unit_error, vif
+    known = identifiable(system)
+    unit_error[known] = system.raw_norms(system.root)[known]
+    factor = digest.factor[1:] if fit.spec.fit_intercept else digest.factor
+    raw_terms = factor[:, :size] @ Basis.powers(digest.terms).change_to(digest.basis)
+    vif[1:] = ((raw_terms * unit_error) ** 2).sum(axis=0)[1:]
+    return known, unit_error, vif

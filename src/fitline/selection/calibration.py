@@ -1,0 +1,143 @@
+"""From held-out errors to the widths of intervals."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import stdtrit
+
+from fitline.core.rows import Rows
+from fitline.core.types import Array
+from fitline.fitting.fit import Fit
+from fitline.fitting.noise import Calibration, ErrorModel, Factor, Horizon
+from fitline.inference.intervals import usual_leverage
+from fitline.selection.error_sizes import Bins, groupings, unevenness
+from fitline.selection.search import LOOK_AHEAD, Selection
+from fitline.selection.series import horizon_of
+from fitline.selection.validation import dependence_of
+
+_FEWEST_RANKED = 40  # independent errors; with fewer, a 95% quantile would rest on one value
+LEVELS = 1 - np.r_[np.linspace(0.98, 0.2, 14), np.geomspace(0.18, 1e-4, 60)]
+_CLEARLY = 1e-3
+
+
+def calibrate(fit: Fit, selection: Selection, may_stay_classical: bool = False) -> tuple[Calibration, ...]:
+    """For each target, what the selection's held-out errors say of the fit's.
+
+    With `may_stay_classical`, the classical interval is kept unless those errors clearly contradict it.
+    """
+    dependence = dependence_of(selection)
+    return tuple(
+        _calibrate(fit, selection, target, dependence, may_stay_classical) for target in range(fit.predictor.n_outputs)
+    )
+
+
+def _calibrate(fit: Fit, selection: Selection, target: int, dependence: float, may_stay_classical: bool) -> Calibration:
+    held_out = selection.held_out
+    rows, predicted = held_out.rows, held_out.predicted[:, target]
+    is_weighted = np.ptp(held_out.weights) > 0
+    leverage = usual_leverage(fit) if is_weighted else 0.0
+    scaled, _ = standardised_errors(selection, target, leverage, None)
+    if not np.isfinite(scaled @ scaled):
+        return Calibration(errors=None)
+    horizon = horizon_of(selection, scaled)
+    scaled, unscaled = standardised_errors(selection, target, leverage, horizon)
+    model, chance = _error_model(fit, rows, predicted, scaled, dependence)
+    is_classical = (
+        may_stay_classical
+        and fit.is_least_squares
+        and not horizon
+        and dependence < 2
+        and chance > _CLEARLY
+        and _has_normal_tails(scaled)
+    )
+    return Calibration(
+        errors=None if is_classical else model,
+        unweighted=_error_model(fit, rows, predicted, unscaled, dependence)[0] if is_weighted else None,
+        leverage=leverage,
+        horizon=horizon,
+        bias=0.0 if fit.spec.preparation else max(_richer_degree_bias(selection), _binned_bias(fit, rows, scaled)),
+        dependence=dependence,
+    )
+
+
+def standardised_errors(
+    selection: Selection, target: int, leverage: float, horizon: Horizon | None
+) -> tuple[Array, Array]:
+    """The held-out errors as they would be with no horizon: for a weight of 1, and for their own weights."""
+    held_out = selection.held_out
+    growth = np.ones(len(held_out.rows))
+    if horizon:
+        times = held_out.rows.column(horizon.column)
+        for split, ranges in enumerate(selection.train_ranges):
+            growth[held_out.splits == split] = horizon.growth(times[held_out.splits == split], ranges)
+    errors = held_out.errors[:, target] / np.sqrt(growth)
+    return errors / np.sqrt(1 / held_out.weights + leverage), errors
+
+
+def _error_model(fit: Fit, rows: Rows, predicted: Array, errors: Array, dependence: float) -> tuple[ErrorModel, float]:
+    """The model of these errors, and the chance that even errors would look as uneven."""
+    categories = fit.spec.preparation.category_spans if fit.spec.preparation else []
+    groups = groupings(rows, predicted, errors, fit.seen.ranges, categories)
+    factors, chance, estimates = unevenness(errors, groups, rows, predicted, dependence)
+    sizes = ErrorModel(tuple(factors), LEVELS, LEVELS).relative_size(rows, predicted)
+    if factors:
+        typical = np.sqrt(np.mean(sizes**2))
+        factors.append(Factor(None, np.zeros(1), np.array([1 / typical])))
+        sizes /= typical
+    # Sizes that were estimated from these errors fit them better than they will fit fresh ones.
+    optimism = 1 + 2 * estimates * dependence / len(errors)
+    levels, quantiles = _quantiles(optimism * abs(errors) / sizes, len(errors) / dependence)
+    return ErrorModel(tuple(factors), levels, quantiles), chance
+
+
+def _quantiles(sizes: Array, independent: float) -> tuple[Array, Array]:
+    """Levels, and the size that a fresh error stays within at each."""
+    n = len(sizes)
+    if independent < _FEWEST_RANKED:
+        return LEVELS, np.sqrt(np.mean(sizes**2)) * stdtrit(max(independent - 1, 1), (1 + LEVELS) / 2)
+    # Rank r of n is exceeded by a fresh error with chance 1 - r / (n + 1), whatever the distribution.
+    ranks = np.unique(np.clip(np.round(LEVELS * (n + 1)), 1, n)).astype(int)
+    levels = ranks / (n + 1)
+    if independent < n:  # twins exceed a size together, so the ranks say less
+        levels = np.minimum(levels, ranks / n * independent / (independent + 1))
+    return levels, np.sort(sizes)[ranks - 1]
+
+
+def _has_normal_tails(errors: Array) -> bool:
+    """Whether about a twentieth of the errors lie beyond 1.96 times their root mean square."""
+    beyond = np.mean(errors**2 > 1.96**2 * np.mean(errors**2))
+    return bool(abs(beyond - 0.05) <= max(0.012, 3 * np.sqrt(0.05 * 0.95 / len(errors))))
+
+
+def _richer_degree_bias(selection: Selection) -> float:
+    """A generous estimate of the share of the winner's residual variance that a few more degrees would explain."""
+    terms, rows = selection.spec.terms, selection.baseline.train_rows
+    own = min(trial.train_error for trial in (selection.winner, *selection.trials) if trial.degree == terms.degree)
+    richer = [
+        trial
+        for trial in selection.trials
+        if terms.degree < trial.degree <= terms.degree + LOOK_AHEAD and 2 * terms.at_degree(trial.degree).size < rows
+    ]
+    if not richer or not own:
+        return 0.0
+    richest = min(richer, key=lambda trial: trial.train_error)
+    size = terms.at_degree(richest.degree).size
+    further, noise = size - terms.size, richest.train_error / (rows - size)
+    return float(np.clip((own - richest.train_error - noise * (further - np.sqrt(2 * further))) / own, 0, 1))
+
+
+def _binned_bias(fit: Fit, rows: Rows, errors: Array) -> float:
+    """The share of the errors' variance that clearly follows single columns, in ways that no degree tried could."""
+    count, total = min(len(errors) // 8, 40), errors @ errors
+    if count < 3 or not total:
+        return 0.0
+    share = 0.0
+    for column in np.flatnonzero(fit.seen.ranges.varied)[:4].tolist():
+        codes = Bins(column, rows.column(column), count).codes
+        counts = np.bincount(codes)
+        bins = np.count_nonzero(counts)
+        between = (np.bincount(codes, errors) ** 2 / np.maximum(counts, 1)).sum()
+        noise = (total - between) / (len(errors) - bins)
+        if between > noise * (bins + 2 * np.sqrt(2 * bins)):
+            share += (between - noise * bins) / total
+    return min(share, 1.0)

@@ -1,0 +1,59 @@
+"""Whether a curve can be followed beyond the training range, tested by holding out the edges of that range."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fitline.core.digest import digest_rows
+from fitline.core.rows import Rows, Source
+from fitline.core.subsets import Shuffled, collect
+from fitline.core.threads import blas_for
+from fitline.core.types import Array
+from fitline.fitting.predictor import Predictor
+from fitline.fitting.spec import STRAIGHT, Spec
+from fitline.fitting.train import own_continuation, penalty_kind, train_path
+
+_INNER = 0.6  # of the rows
+_MOST_ROWS = 4000
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def curve_holds(spec: Spec, source: Source, weight: float) -> bool:
+    """Whether a fit of the inner rows predicts the outer ones clearly better by its curve than along a line.
+
+    `weight` is that of all the rows, for which the spec's penalty is meant.
+    """
+    n = len(source)
+    sample = collect(source, Shuffled(n, 0, 0, min(n, _MOST_ROWS))).chunk(slice(None)).without_zero_weights()
+    distance = _distance_from_middle(sample.matrix())
+    # Few rows, or few different ones, must still determine the curve.
+    different = np.sort(distance[np.unique(sample.matrix(), axis=0, return_index=True)[1]] if n < 500 else distance)
+    limit = different[min(max(int(_INNER * len(different)), spec.terms.size), len(different)) - 1]
+    is_inner = distance <= limit if limit < different[-1] else distance < limit
+    inner, outer = (sample.take(np.flatnonzero(rows)).chunk(slice(None)) for rows in (is_inner, ~is_inner))
+    if not (len(inner) and (digest := digest_rows(inner, spec.terms))):
+        return False
+    kind = penalty_kind(spec)
+    spec = replace(spec, penalty=kind.of(spec.strength * digest.weight / weight), extrapolation=STRAIGHT)
+    with blas_for(spec.terms.size):
+        polynomial = train_path(spec, digest, kind, np.array([spec.strength]))
+        curved = _squared_errors(Predictor(polynomial), outer)
+        straight = _squared_errors(Predictor(polynomial, own_continuation(spec, digest)), outer)
+    gains = straight - curved
+    return bool(curved.sum() < straight.sum() / 2 or gains.sum() > 3 * gains.std() * len(gains) ** 0.5 > 0)
+
+
+def _distance_from_middle(x: Array) -> Array:
+    """For each row, the most that any of its values lies from its column's middle, by rank among the values."""
+    distance = np.zeros(len(x))
+    for column in x.T:
+        values, ranks = np.unique(column, return_inverse=True)
+        if len(values) > 3:
+            distance = np.maximum(distance, abs(2 * ranks - (len(values) - 1)) / len(values))
+    return distance
+
+
+def _squared_errors(predictor: Predictor, rows: Rows) -> Array:
+    return np.asarray(((predictor.unchecked(rows) - rows.targets) ** 2).sum(axis=1) * rows.selected_weights())

@@ -1,0 +1,103 @@
+"""The calibration of a model that has taken in more rows, when only those can be held out."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from fitline.core.types import Array
+from fitline.fitting.fit import Fit
+from fitline.fitting.noise import Calibration, ErrorModel
+from fitline.inference.intervals import usual_leverage
+from fitline.selection.calibration import LEVELS, calibrate, standardised_errors
+from fitline.selection.search import Selection
+
+_MOST_SCALED = 3.0  # beyond this, the earlier errors' shape says nothing of what they are now
+
+
+class EarlierRows(NamedTuple):
+    """The held-out errors of rows that are gone, before and after an update. Each is a sum of squares by target."""
+
+    before: Array
+    after: Array
+
+    @classmethod
+    def of(cls, old: Fit, new: Fit, held_out: Array | None = None) -> EarlierRows:
+        """From the old digest, which scores any fit. Without their `held_out` squares, those are estimated."""
+        if held_out is None:  # by generalised cross-validation
+            held_out = old.squared_errors * (old.seen.rows / max(old.system.freedom, 0.5)) ** 2
+        # Holding a row out adds to its error in proportion to its pull on the fit, which further rows dilute.
+        optimism = (held_out - old.squared_errors) * old.seen.weight / new.seen.weight
+        return cls(held_out, np.maximum(new.squared_errors_on(old.digest) + optimism, 0))
+
+    @property
+    def change(self) -> Array:
+        """How many times as large the errors are now."""
+        return np.asarray(np.sqrt((self.after + 1e-300) / (self.before + 1e-30 * self.after + 1e-300)))
+
+
+def recalibrate(old: Fit, new: Fit, selection: Selection) -> tuple[Calibration, ...]:
+    """The old fit's calibration, together with that of the further rows, which `selection` held out."""
+    targets = range(new.predictor.n_outputs)
+    calibrations = old.calibration or tuple(Calibration(errors=None) for _ in targets)
+    fresh = calibrate(new, selection, may_stay_classical=calibrations[0].errors is None)
+    earlier = EarlierRows.of(old, new)
+    share = 1 - old.seen.rows / new.seen.rows
+    pooled = []
+    for target, before, further in zip(targets, calibrations, fresh, strict=True):
+        pool = _Pool(selection, target, share, float(earlier.change[target]))
+        leverage = usual_leverage(new) if before.leverage else further.leverage
+        horizon = before.horizon or further.horizon
+        scaled, unscaled = standardised_errors(selection, target, leverage, horizon)
+        variance = float(earlier.after[target]) / old.seen.rows
+        stays_classical = before.errors is None and (further.errors is None or share < 0.1)
+        errors = None if stays_classical else pool.model(before.errors, variance, further.errors, scaled)
+        unweighted = before.unweighted and pool.model(
+            before.unweighted, variance * old.weights.mean_noise, further.unweighted, unscaled
+        )
+        pooled.append(
+            Calibration(
+                errors=errors,
+                unweighted=unweighted,
+                leverage=leverage,
+                horizon=horizon,
+                bias=max(before.bias, further.bias) if share > 0.5 else before.bias,
+                dependence=(1 - share) * before.dependence + share * further.dependence,
+            )
+        )
+    return tuple(pooled)
+
+
+class _Pool(NamedTuple):
+    """Earlier errors and further ones. The larger set says where errors are large, and both say how large."""
+
+    selection: Selection
+    target: int
+    share: float  # of the further rows among all
+    change: float  # in the size of the earlier rows' errors
+
+    def model(self, old: ErrorModel | None, variance: float, new: ErrorModel | None, errors: Array) -> ErrorModel:
+        """`variance` is that of the earlier rows' errors now, and `errors` are those of the further rows."""
+        if old and self.change < _MOST_SCALED:
+            old = replace(old, quantiles=old.quantiles * self.change)
+        else:
+            old = ErrorModel((), LEVELS, np.sqrt(variance) * ndtri((1 + LEVELS) / 2))
+        if new and self.share >= 0.5:
+            return self._mixed(new, old, new)
+        held_out = self.selection.held_out
+        sizes = np.sort(abs(errors) / old.relative_size(held_out.rows, held_out.predicted[:, self.target]))
+        ranks = np.arange(len(sizes))
+        steps = ErrorModel((), np.c_[ranks, ranks + 1].ravel() / len(sizes), np.repeat(sizes, 2))
+        return self._mixed(old, old, steps)
+
+    def _mixed(self, shape: ErrorModel, old: ErrorModel, new: ErrorModel) -> ErrorModel:
+        """A model with the factors and levels of `shape`, and the quantiles of a mixture of the other two."""
+        sizes = np.unique(np.r_[0, old.quantiles, new.quantiles, np.nextafter(new.quantiles, 0)])
+        within = sum(
+            share * np.interp(sizes, np.r_[0, each.quantiles], np.r_[0, each.levels])
+            for share, each in ((1 - self.share, old), (self.share, new))
+        )
+        return replace(shape, quantiles=np.interp(shape.levels, within, sizes))

@@ -1,0 +1,215 @@
+"""`select`: cross-validated scores for each candidate, and the choice among them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fitline.core.digest import Digest
+from fitline.core.progress import Progress, quietly
+from fitline.core.ranges import Ranges
+from fitline.core.rows import Rows, Source
+from fitline.core.terms import Terms
+from fitline.core.threads import blas_for
+from fitline.core.types import Array
+from fitline.fitting.penalties import Penalty, Ridge
+from fitline.fitting.spec import CURVE, STRAIGHT, Spec
+from fitline.fitting.train import penalty_kind, train
+from fitline.selection.edges import curve_holds
+from fitline.selection.folds import LATER, Folds
+from fitline.selection.held_out import HeldOut, hold_out
+from fitline.selection.scores import Errors
+from fitline.selection.scoring import Scored, Scorer
+from fitline.selection.splits import Split, digest_folds
+from fitline.selection.trials import Baseline, Trial, best_by_degree, best_of, standard_error
+
+MAX_TERMS = 2000
+HIGHEST_DEGREE = 10
+SMALL_TERMS = 300
+READABLE_TERMS = 15
+LOOK_AHEAD = 3  # degrees past the best, since a curve such as a sine gains only every few degrees
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Models like `spec`, at other degrees, penalties and rules beyond the range."""
+
+    spec: Spec
+    degrees: Sequence[int] | None = None  # None: rising, until the score stops improving or `max_terms` is reached
+    strengths: Sequence[float] | None = None  # None: 0, and the penalty's own grid
+    rules: Sequence[str] = (STRAIGHT, CURVE)
+    penalty: type[Penalty] = Ridge
+    max_terms: int = MAX_TERMS
+    is_named: bool = False  # `spec` itself wins, and the others are only its rivals
+    all_ranges: Ranges | None = None  # if the source is a sample, those of all the rows
+    earlier: Digest | None = None  # rows that train in every split
+
+    @classmethod
+    def named(cls, spec: Spec, rival_degrees: Sequence[int] | None = ()) -> Candidates:
+        return cls(spec, rival_degrees, rules=(spec.extrapolation,), is_named=True)
+
+    def spec_of(self, trial: Trial) -> Spec:
+        return replace(
+            self.spec.at_degree(trial.degree),
+            penalty=self.penalty.of(trial.strength),
+            extrapolation=trial.extrapolation if trial.degree > 1 else CURVE,
+        )
+
+    def is_large(self, degree: int) -> bool:
+        return degree > 1 and self.spec.terms.at_degree(degree).size > SMALL_TERMS
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    spec: Spec  # of the winner
+    winner: Trial
+    held_out: HeldOut  # the winner's predictions, of which its scores are the sums
+    trials: list[Trial]  # under the winner's rule beyond the range
+    folds: Folds
+    baseline: Baseline
+    train_ranges: list[Ranges]  # of each split
+
+
+def select(candidates: Candidates, source: Source, folds: Folds, progress: Progress = quietly) -> Selection:
+    """Score the candidates from one digest of each fold, pick the winner, and predict the held-out rows with it."""
+    trials, splits, baseline = _explore(candidates, source, folds, progress)
+    if candidates.is_named:
+        spec = candidates.spec
+        winner, trials = trials[0], trials[1:]
+    else:
+        rule = _choose_rule(candidates, trials, source, folds, baseline)
+        trials = [trial for trial in trials if trial.extrapolation == rule]
+        winner = _choose(candidates, trials)
+        spec = candidates.spec_of(winner)
+    if not spec.is_exact and isinstance(source, Rows) and not candidates.earlier:
+        winner = _descended(spec, winner, source, folds, baseline)
+    held_out = hold_out(source, winner.models, sum(split.test.rows for split in splits))
+    return Selection(
+        spec=spec,
+        winner=winner,
+        held_out=held_out,
+        trials=trials,
+        folds=folds,
+        baseline=baseline,
+        train_ranges=[split.train.ranges for split in splits],
+    )
+
+
+def _explore(
+    candidates: Candidates, source: Source, folds: Folds, progress: Progress
+) -> tuple[list[Trial], list[Split], Baseline]:
+    """The trials, with a named spec's first. Also the last digests of the folds, and their baseline.
+
+    Small models come first, from exact digests. Large ones are digested only if they still look promising.
+    """
+    spec = candidates.spec
+    left = list(degrees_within(spec.terms, candidates.max_terms) if candidates.degrees is None else candidates.degrees)
+    exact = candidates.strengths is not None and candidates.degrees is not None
+    wanted = [degree for degree in left if exact or degree <= spec.degree or not candidates.is_large(degree)]
+    wanted = wanted or ([] if candidates.is_named else left)
+    trials: list[Trial] = []
+    while True:
+        scores_named = candidates.is_named and not trials
+        top = max([*wanted, spec.degree] if scores_named else wanted)
+        rough = candidates.strengths is None and candidates.is_large(top) and not scores_named
+        progress(f"Cross-validating up to degree {top}", None)
+        splits: list[Split] = []  # frees the last digests first
+        with blas_for(spec.terms.at_degree(top).size):
+            splits = digest_folds(source, folds, spec.terms.at_degree(top), rough, candidates.earlier)
+        baseline = Baseline.of(splits)
+        if scores_named:
+            own = replace(candidates, strengths=[spec.strength], penalty=penalty_kind(spec))
+            trials += _score(own, source, splits, baseline, [spec.degree], rough)
+            candidates = replace(candidates, spec=replace(spec, normalize=True))
+        trials += _score(candidates, source, splits, baseline, wanted, rough)
+        left = [degree for degree in left if degree not in wanted]
+        furthest = best_of(trials).degree + LOOK_AHEAD if candidates.degrees is None else np.inf
+        if not (wanted := [degree for degree in left if degree <= furthest]):
+            return trials, splits, baseline
+
+
+def _score(
+    candidates: Candidates, source: Source, splits: list[Split], baseline: Baseline, degrees: list[int], rough: bool
+) -> list[Trial]:
+    if not degrees:
+        return []
+    strengths: Array = np.array(candidates.strengths, float)
+    if candidates.strengths is None:
+        grid = candidates.penalty.grid * baseline.weight
+        strengths = grid if rough else np.r_[0, grid]  # in a large model the smallest penalty stands in for none
+    with blas_for(candidates.spec.terms.n_columns):
+        scorer = Scorer.of(
+            candidates.spec, source, splits, candidates.penalty, strengths, candidates.rules, candidates.all_ranges
+        )
+    return [
+        trial
+        for degree in degrees
+        for rule, scores in scorer.score(degree).items()
+        for trial in baseline.trials(degree, strengths, rule, scores)
+    ]
+
+
+def degrees_within(terms: Terms, budget: int, highest: int = HIGHEST_DEGREE) -> list[int]:
+    """Degree 1, and the higher ones that add terms and stay within the budget."""
+    sizes = {degree: terms.at_degree(degree).size - 1 for degree in range(1, highest + 1)}
+    return [degree for degree, size in sizes.items() if degree == 1 or sizes[degree - 1] < size <= budget]
+
+
+def _choose(candidates: Candidates, trials: list[Trial]) -> Trial:
+    """The lowest degree within one standard error of the best, with its best penalty."""
+    best = best_of(trials)
+    margin = standard_error(best.errors) + 1e-18  # exact fits differ only by rounding
+    close = (t for t in best_by_degree(trials) if t.error <= best.error + margin and not best.outclasses(t))
+    chosen = next(close, best)
+    is_readable = chosen.degree == 1 or candidates.spec.terms.at_degree(chosen.degree).size <= READABLE_TERMS
+    if candidates.strengths is None and is_readable:
+        # Plain least squares has an equation and p-values, so it wins a near tie.
+        plain = best_of(t for t in trials if t.degree == chosen.degree and not t.strength)
+        return plain if plain.error <= chosen.error + margin / 4 else chosen
+    return chosen
+
+
+def _choose_rule(candidates: Candidates, trials: list[Trial], source: Source, folds: Folds, baseline: Baseline) -> str:
+    """The line is the safe rule. The curve is followed only where it predicted rows beyond a range clearly better."""
+    if len(candidates.rules) == 1:
+        return candidates.rules[0]
+    chosen = _choose(candidates, trials)
+    if chosen.degree == 1:
+        return STRAIGHT
+    twins = {t.extrapolation: t for t in trials if (t.degree, t.strength) == (chosen.degree, chosen.strength)}
+    curved, straight = twins[CURVE], twins[STRAIGHT]
+    if curved.outclasses(straight) or (folds.kind == LATER and curved.error < straight.error / 2):
+        return CURVE
+    if folds.kind == LATER or candidates.is_large(chosen.degree) or curved.error > 1.1 * straight.error + 1e-18:
+        return STRAIGHT
+    return CURVE if curve_holds(candidates.spec_of(chosen), source, baseline.weight) else STRAIGHT
+
+
+def _descended(spec: Spec, optimum: Trial, rows: Rows, folds: Folds, baseline: Baseline) -> Trial:
+    """The trial of a solver that may stop short of the optimum, which only training on each fold can tell."""
+    numbers = folds.row_numbers(rows)
+    scores = []
+    for split, exact in zip(baseline.splits, optimum.models, strict=True):
+        training, testing = (rows.take(part) for part in numbers[split])
+        fit = train(spec, training)
+        model = exact._replace(predictor=fit.predictor)
+        train_squares = training.selected_weights() @ (fit.predictor(training) - rows.targets[training.index]) ** 2
+        squares = testing.selected_weights() @ (model(testing) - rows.targets[testing.index]) ** 2
+        scores.append(Scored(model, train_squares[None], squares[None]))
+    return baseline.trials(spec.degree, np.array([spec.strength]), optimum.extrapolation, scores)[0]
+
+
+def rescored(
+    selection: Selection, source: Source, refit: Callable[[Array, Array], tuple[Errors, Errors] | None]
+) -> Selection:
+    """With the winner scored by a model that no spec describes: `refit` gives its training and held-out errors."""
+    numbers, winner = selection.folds.row_numbers(source), selection.winner
+    scores = []
+    for split, model in zip(selection.baseline.splits, winner.models, strict=True):
+        errors = refit(*numbers[split])
+        assert errors
+        scores.append(Scored(model, errors[0].squares[None], errors[1].squares[None]))
+    trial = selection.baseline.trials(winner.degree, np.array([winner.strength]), winner.extrapolation, scores)[0]
+    return replace(selection, winner=trial)

@@ -1,0 +1,207 @@
+"""A table's model as the parts of a model file, and back."""
+
+import numpy as np
+
+from fitline.core.checks import amount, one_of, whole_number
+from fitline.diagnostics.verdict import VERDICTS, Verdict
+from fitline.features.encoding import CALENDAR, Category, Column, Encoding, Number
+from fitline.features.growth import Constant
+from fitline.features.markers import Intake, Markers
+from fitline.features.preparation import Preparation
+from fitline.notes import Note, Option, Value
+from fitline.reading import Conventions
+from fitline.selection.folds import Validation
+from fitline.selection.scores import Errors
+from fitline.storage.fields import Document, fields, finite, numbers, optional_text, real, texts, typed
+from fitline.storage.fit import dump_fit, load_fit
+from fitline.workflow.table_model import DegreeScore, Findings, Origin, TableModel, TrainingScores
+
+_VERDICT_SCORES = "train_r2 cv_r2 cv_r2_std gap gain doubling_gain"
+_DEGREE_SCORES = "ridge train_r2 cv_r2 cv_r2_std"
+_SUMS = "mean total_squares squares absolute"
+
+
+def dump_table_model(model: TableModel) -> Document:
+    document = dump_fit(model.fit)
+    document["predictor"]["preparation"] = _dump_preparation(model.preparation)
+    return document | {"findings": _dump_findings(model.findings), "origin": _dump_origin(model.origin)}
+
+
+def load_table_model(document: Document) -> TableModel:
+    preparation = _load_preparation(document["predictor"]["preparation"])
+    fit = load_fit(document, preparation)
+    if len(preparation.roles) != fit.spec.terms.n_columns or fit.predictor.n_outputs != 1 or not fit.has_digest:
+        raise ValueError("the preparation does not match the model")
+    return TableModel(fit, _load_findings(document["findings"]), _load_origin(document["origin"]))
+
+
+def _dump_preparation(preparation: Preparation) -> Document:
+    return {
+        **fields(preparation, "target log_target weight drop_gaps local_time"),
+        "columns": [fields(column, "name kind") for column in preparation.columns],
+        "encodings": [_dump_encoding(encoding) for encoding in preparation.encodings],
+    }
+
+
+def _load_preparation(saved: Document) -> Preparation:
+    columns = [_load_column(column) for column in saved["columns"]]
+    return Preparation(
+        target=typed(saved, "target", str),
+        log_target=typed(saved, "log_target", bool),
+        weight=optional_text(saved, "weight"),
+        drop_gaps=typed(saved, "drop_gaps", bool),
+        columns=columns,
+        encodings=[_load_encoding(encoding, dict(columns)[encoding["column"]]) for encoding in saved["encodings"]],
+        local_time=typed(saved, "local_time", bool),
+    )
+
+
+def _load_column(saved: Document) -> Column:
+    one_of("kind", saved["kind"], ("number", "text", "date"))
+    return Column(typed(saved, "name", str), saved["kind"])
+
+
+def _dump_encoding(encoding: Encoding) -> Document:
+    if isinstance(encoding, Number):
+        return {"type": "number", **fields(encoding, "column name role origin fill indicator")}
+    return {"type": "category", **fields(encoding, "column part role levels shares skipped")}
+
+
+def _load_encoding(saved: Document, kind: str) -> Encoding:
+    column, role = typed(saved, "column", str), one_of("role", saved["role"], ("n", "i", "l"))
+    if saved["type"] == "number" and kind != "text":
+        return Number(
+            column=column,
+            name=typed(saved, "name", str),
+            role=role,
+            origin=finite(saved, "origin"),
+            fill=finite(saved, "fill"),
+            indicator=typed(saved, "indicator", bool),
+        )
+    parts = {"text": [""], "date": list(CALENDAR), "number": []}[kind]
+    if saved["type"] != "category" or saved["part"] not in parts:
+        raise ValueError(f"the preparation of {column!r} does not suit its kind")
+    return Category(
+        column=column,
+        part=saved["part"],
+        role=role,
+        levels=texts(saved, "levels"),
+        shares=numbers(saved, "shares", len(saved["levels"])).tolist(),
+        skipped=whole_number("skipped", saved["skipped"], 0, 1),
+    )
+
+
+def _dump_findings(findings: Findings) -> Document:
+    verdict = findings.verdict
+    return {
+        "verdict": {
+            **fields(verdict, f"verdict best_degree {_VERDICT_SCORES}"),
+            "evidence": _dump_note(verdict.evidence),
+            "next_step": _dump_note(verdict.next_step),
+        },
+        "validation": fields(findings.validation, "kind splits column"),
+        "training": fields(findings.training, "r2 rmse mae"),
+        "held_out": fields(findings.held_out, f"rows weight {_SUMS}"),
+        "held_out_in_units": fields(findings.held_out_in_units, f"rows weight {_SUMS}"),
+        "by_degree": [fields(row, f"degree {_DEGREE_SCORES}") for row in findings.by_degree],
+        "rows_dropped": findings.rows_dropped,
+        "notes": [_dump_note(note) for note in findings.notes],
+        "update_notes": [_dump_note(note) for note in findings.update_notes],
+    }
+
+
+def _load_findings(saved: Document) -> Findings:
+    verdict, validation = saved["verdict"], saved["validation"]
+    return Findings(
+        verdict=Verdict(
+            verdict=one_of("the verdict", verdict["verdict"], VERDICTS),
+            evidence=_load_note(verdict["evidence"]),
+            next_step=_load_note(verdict["next_step"]),
+            best_degree=typed(verdict, "best_degree", int),
+            **_reals(verdict, _VERDICT_SCORES),
+        ),
+        validation=Validation(
+            typed(validation, "kind", str), typed(validation, "splits", int), optional_text(validation, "column")
+        ),
+        training=TrainingScores(**_reals(saved["training"], "r2 rmse mae")),
+        held_out=_load_errors(saved["held_out"]),
+        held_out_in_units=_load_errors(saved["held_out_in_units"]),
+        by_degree=[DegreeScore(typed(row, "degree", int), **_reals(row, _DEGREE_SCORES)) for row in saved["by_degree"]],
+        rows_dropped=whole_number("rows_dropped", saved["rows_dropped"], 0),
+        notes=[_load_note(note) for note in saved["notes"]],
+        update_notes=[_load_note(note) for note in saved["update_notes"]],
+    )
+
+
+def _reals(saved: Document, names: str) -> dict[str, float]:
+    return {name: real(saved, name) for name in names.split()}
+
+
+def _load_errors(saved: Document) -> Errors:
+    sums = {name: np.array(saved[name], float).reshape(1) for name in _SUMS.split()}
+    return Errors(typed(saved, "rows", int), amount("weight", saved["weight"], positive=True), **sums)
+
+
+def _dump_note(note: Note) -> Document:
+    values = {
+        name: fields(value, "name value") if isinstance(value, Option) else value for name, value in note.values.items()
+    }
+    return {"code": note.code, "template": note.template, "values": values}
+
+
+def _load_note(saved: Document) -> Note:
+    values = typed(saved, "values", dict)
+    return Note(typed(saved, "code", str), typed(saved, "template", str), {n: _load_value(values, n) for n in values})
+
+
+def _load_value(values: Document, name: str) -> Value:
+    value = values[name]
+    if isinstance(value, dict):
+        return Option(typed(value, "name", str), value["value"])
+    if isinstance(value, list):
+        return texts(values, name)
+    return value if isinstance(value, str | int) else real(values, name)
+
+
+def _dump_origin(origin: Origin) -> Document:
+    return {
+        "layout": origin.layout,
+        "conventions": fields(origin.conventions, "dates decimal na units codes zones"),
+        "constants": [{**fields(each.column, "name kind"), "value": each.value} for each in origin.constants],
+        "markers": {
+            "columns": origin.markers.columns,
+            "intakes": [fields(intake, "checksum hashes repeat_chance") for intake in origin.markers.intakes],
+        },
+    }
+
+
+def _load_origin(saved: Document) -> Origin:
+    conventions, markers = saved["conventions"], saved["markers"]
+    return Origin(
+        layout=texts(saved, "layout"),
+        conventions=Conventions(
+            dates=optional_text(conventions, "dates"),
+            decimal=optional_text(conventions, "decimal"),
+            na=texts(conventions, "na"),
+            units=_texts_by_name(conventions["units"]),
+            codes=texts(conventions, "codes"),
+            zones=_texts_by_name(conventions["zones"]),
+        ),
+        constants=[_load_constant(each) for each in saved["constants"]],
+        markers=Markers(texts(markers, "columns"), [_load_intake(each) for each in markers["intakes"]]),
+    )
+
+
+def _texts_by_name(saved: Document) -> dict[str, str]:
+    return {name: typed(saved, name, str) for name in saved}
+
+
+def _load_constant(saved: Document) -> Constant:
+    column = _load_column(saved)
+    is_number = saved["value"] is not None and column.kind != "text"
+    return Constant(column, finite(saved, "value") if is_number else optional_text(saved, "value"))
+
+
+def _load_intake(saved: Document) -> Intake:
+    hashes = [whole_number("a hash", value, 0, 2**48) for value in numbers(saved, "hashes", -1).astype(int)]
+    return Intake(typed(saved, "checksum", int), hashes, finite(saved, "repeat_chance"))

@@ -1,0 +1,58 @@
+"""Notes and verdicts as sentences, with flags for the command line and keywords for Python."""
+
+import json
+import shlex
+from collections.abc import Callable
+from string import Template
+
+from fitline.notes import Note, Option, Value
+from fitline.selection.folds import COPIES, GROUPS, LATER, REPLICATES, Validation
+from fitline.views.text import number
+
+Dialect = Callable[[Option], str]
+
+HEADLINES = {
+    "no_signal": "No signal",
+    "underfit": "The model underfits",
+    "overfit": "The model overfits",
+    "weak": "The signal is weak",
+    "needs_more_data": "The model needs more data",
+    "good": "The model fits well",
+}
+
+
+def as_flag(option: Option) -> str:
+    flag = "--" + option.name.replace("_", "-")
+    return f"{flag} {shlex.quote(option.value)}" if isinstance(option.value, str) else flag
+
+
+def as_keyword(option: Option) -> str:
+    value = json.dumps(option.value, ensure_ascii=False) if isinstance(option.value, str) else option.value
+    return f"{option.name}={'...' if value is None else value}"
+
+
+def sentence(note: Note, dialect: Dialect = as_keyword) -> str:
+    return Template(note.template).safe_substitute({name: _word(value, dialect) for name, value in note.values.items()})
+
+
+def _word(value: Value, dialect: Dialect) -> str:
+    if isinstance(value, Option):
+        return dialect(value)
+    if isinstance(value, list):
+        return ", ".join(value)
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:.3f}" if 0.001 <= abs(value) <= 1 else number(value)
+    return value
+
+
+def validation_label(validation: Validation) -> str:
+    kind, splits, column = validation
+    labels = {
+        REPLICATES: f"{splits} folds, replicates together",
+        COPIES: f"{splits} folds, copies together",
+        GROUPS: f"{splits} folds by {column}",
+        LATER: f"on later {column}",
+    }
+    return labels.get(kind, f"{splits} folds")

@@ -1,0 +1,1 @@
+"""The path from rows to an answer, which the estimators, `fit` and the commands all take."""

@@ -1,0 +1,54 @@
+"""What a user may say about how to fit a table. Messages name the command line's flags."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fitline.core.checks import amount, one_of, switch, whole_number
+from fitline.core.terms import MAX_DEGREE
+from fitline.errors import InputError
+from fitline.features.roles import ColumnRef
+from fitline.solvers import solver_from
+from fitline.solvers.interface import Solver
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    target: ColumnRef
+    degree: int | None = None
+    ridge: float | None = None
+    solver: str = "normal"
+    learning_rate: float | None = None
+    features: Sequence[ColumnRef] = ()
+    drop: Sequence[ColumnRef] = ()
+    weight: ColumnRef | None = None
+    group: ColumnRef | None = None
+    time: ColumnRef | None = None
+    shuffle: bool = False
+    missing: str = "median"
+    log_target: bool = False
+    intercept: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.degree is not None:
+            whole_number("--degree", self.degree, 1, MAX_DEGREE)
+        if self.ridge is not None:
+            amount("--ridge", self.ridge)
+        whole_number("--seed", self.seed, 0)
+        one_of("--missing", self.missing, ("median", "drop"))
+        for name in "shuffle", "log_target", "intercept":
+            switch(name, getattr(self, name))
+        given = {"--group": self.group is not None, "--time": self.time is not None, "--shuffle": self.shuffle}
+        if len(flags := [flag for flag, is_given in given.items() if is_given]) > 1:
+            raise InputError(f"{' and '.join(flags)} each decide the folds. Give only one of them.")
+        self.configured_solver()
+
+    def configured_solver(self) -> Solver:
+        solver = solver_from(self.solver)
+        if self.learning_rate is None:
+            return solver
+        if "learning_rate" not in solver.get_params():
+            raise InputError("--learning-rate is for descent. Add --solver gd or --solver sgd; the penalty is --ridge.")
+        return solver.set_params(learning_rate=amount("--learning-rate", self.learning_rate, positive=True))

@@ -1,0 +1,40 @@
+"""The numbers behind a report's plots."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.core.types import Array
+from fitline.diagnostics.effects import Effect, important_effects
+from fitline.fitting.spec import Spec
+from fitline.fitting.train import least_squares
+from fitline.selection.learning import DEFAULT_SIZES, Scores, learn, listed_slices, scores_of
+from fitline.selection.search import SMALL_TERMS
+from fitline.workflow.fit_table import TrainingRows
+
+
+class ReportData(NamedTuple):
+    curves: list[Scores]
+    actual: Array
+    predicted: Array  # out of fold
+    effects: list[Effect]
+
+
+def report_data(training: TrainingRows) -> ReportData:
+    fit, held_out = training.choice.fit, training.choice.selection.held_out
+    specs = [fit.spec] if fit.spec.degree == 1 else [fit.spec, least_squares(fit, 1).spec]
+    return ReportData(
+        curves=[_learning_curve(spec, training) for spec in specs],
+        actual=fit.predictor.in_target_units(held_out.actual[:, 0]),
+        predicted=fit.predictor.in_target_units(held_out.predicted[:, 0]),
+        effects=important_effects(fit.predictor, training.sample),
+    )
+
+
+def _learning_curve(spec: Spec, training: TrainingRows) -> Scores:
+    splits = training.choice.explored.folds.row_numbers(training.rows)
+    sizes, slices = listed_slices(splits, DEFAULT_SIZES, np.random.default_rng(0))
+    rough = spec.penalty is not None and spec.terms.size > SMALL_TERMS
+    return scores_of(learn(spec, training.rows, slices, rough), sizes, "r2", spec.degree)

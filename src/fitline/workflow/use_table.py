@@ -1,0 +1,151 @@
+"""A table's model at work on further tables: predicting and scoring."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fitline.core.digest import merge
+from fitline.core.progress import Progress, quietly
+from fitline.core.rows import Rows
+from fitline.core.types import Array
+from fitline.errors import InputError
+from fitline.features.batches import numbered
+from fitline.features.encoding import Column, numbers_of
+from fitline.features.preparation import Features
+from fitline.features.profile import reading_notes
+from fitline.features.row_filter import dropped_notes, dropped_rows
+from fitline.inference.intervals import Intervals
+from fitline.inference.stand_ins import stand_in_variance
+from fitline.notes import Note, note
+from fitline.reading import TYPED, Expected, Kind, ReadOptions, Table, open_table
+from fitline.selection.scores import Errors
+from fitline.workflow.table_model import TableModel
+
+RESULTS = ("prediction", "lower", "upper", "flag")
+
+
+@contextmanager
+def opened(
+    model: TableModel, source: Any, options: ReadOptions, with_target: bool, optional: Iterable[Column] = ()
+) -> Iterator[Table]:
+    """The table, once it is known to have the columns that the model needs."""
+    preparation, layout = model.preparation, model.origin.layout
+    features = [column.name for column in preparation.columns]
+    kinds: dict[str, Kind] = {name: "number" for name in (preparation.target, preparation.weight) if name}
+    kinds.update([*optional, *preparation.columns])
+    layouts = [
+        layout,
+        [name for name in layout if name != preparation.target],
+        [name for name in layout if name in features],
+    ]
+    needed = [*features, preparation.target] if with_target else features
+    with open_table(source, options, Expected(kinds, layouts, model.origin.conventions)) as table:
+        if lacking := [name for name in needed if not table.has(name)]:
+            raise InputError(
+                f"The model needs the column(s) {', '.join(map(repr, lacking))}, but {table.label} has only "
+                f"{', '.join(map(repr, table.names[:30]))}. Add or rename them."
+            )
+        yield table
+
+
+class Predicted(NamedTuple):
+    values: Array
+    notes: list[Note]
+
+
+def predict(model: TableModel, table: Table) -> Predicted:
+    """One prediction for each row, in the target's units."""
+    predictor, doubtful = model.fit.predictor, Counter[str]()
+    values = [np.zeros(0)]
+    for frame in table.batches(model.preparation.feature_inputs):
+        features = model.preparation.features(frame)
+        doubtful.update(_doubt_counts(features))
+        values.append(predictor(Rows(features.columns))[:, 0])
+    notes = reading_notes(table.notes) + _doubt_notes(doubtful)
+    return Predicted(predictor.in_target_units(np.concatenate(values)), notes)
+
+
+def prediction_frames(
+    model: TableModel, table: Table, level: float = 0.95, progress: Progress = quietly
+) -> Iterator[pl.DataFrame]:
+    """The table's columns as written, then the RESULTS."""
+    preparation = model.preparation
+    intervals = Intervals(model.fit, level)
+    weight = _weight_in(table, model)
+    names = [*preparation.feature_inputs, weight] if weight else preparation.feature_inputs
+    for batch in table.batches(names, originals=True):
+        frame = pl.DataFrame({name: batch.get_column(TYPED + name) for name in names})
+        features = preparation.features(frame)
+        weights = np.where(numbers_of(frame, weight) > 0, numbers_of(frame, weight), np.nan) if weight else None
+        rows = Rows(features.columns, weights=weights)
+        bounds = intervals(rows, stand_in_variance(model.fit, features))[:, 0]
+        lower, middle, upper = map(_finite_or_null, preparation.in_target_units(bounds).T)
+        results = dict(zip(RESULTS, (middle, lower, upper, _flags(model, features)), strict=True))
+        echoed = {f"{name} (input)" if name in RESULTS else name: batch.get_column(name) for name in table.names}
+        yield pl.DataFrame(echoed | results)
+        progress("Predicting", table.fraction_read())
+
+
+def _weight_in(table: Table, model: TableModel) -> str | None:
+    weight = model.preparation.weight
+    return weight if weight and table.has(weight) else None
+
+
+def _finite_or_null(values: Array) -> pl.Series:
+    return pl.Series(np.where(np.isfinite(values), values, np.nan)).fill_nan(None)
+
+
+def _flags(model: TableModel, features: Features) -> pl.Series:
+    """Why each row is doubtful, or null. A reason starts with our words, so that no name can start a formula."""
+    ranges = model.fit.seen.ranges
+    reasons = {doubt.reason: doubt.rows for _, doubt in features.doubts}
+    for owner, values, low, high in zip(
+        model.preparation.owners, features.columns, ranges.low, ranges.high, strict=True
+    ):
+        if (outside := (values < low) | (values > high)).any():
+            reasons[f"out of range: {owner}"] = outside | reasons.get(f"out of range: {owner}", False)
+    is_flagged = np.any(list(reasons.values()), axis=0)
+    reasons["unseen combination"] = model.fit.unseen_combination(Rows(features.columns)) & ~is_flagged
+    words = [pl.when(pl.Series(flagged)).then(pl.lit(reason)) for reason, flagged in reasons.items()]
+    return pl.select(pl.concat_str(words, separator="; ", ignore_nulls=True).replace("", None)).to_series()
+
+
+class Measured(NamedTuple):
+    errors: Errors
+    notes: list[Note]
+
+
+def measure(model: TableModel, table: Table, progress: Progress = quietly) -> Measured:
+    """The errors in the target's own units, and notes on rows that were dropped or doubtful."""
+    predictor = model.fit.predictor
+    preparation = replace(model.preparation, weight=_weight_in(table, model), log_target=False)
+    total: Errors | None = None
+    dropped, doubtful = Counter[str](), Counter[str]()
+    for frame in numbered(table.batches(preparation.inputs)):
+        if (kept := preparation.row_filter.apply(frame, dropped)).height:
+            features = preparation.features(kept)
+            doubtful.update(_doubt_counts(features))
+            actual = numbers_of(kept, preparation.target)[:, None]
+            weights = numbers_of(kept, preparation.weight) if preparation.weight else np.ones(kept.height)
+            predicted = predictor.in_target_units(predictor(Rows(features.columns)))
+            total = merge(total, Errors.of(actual, predicted, weights))
+        progress("Scoring", table.fraction_read())
+    if total is None:
+        raise InputError(f"No row is left to score: {', '.join(dropped_rows(dropped))}. Check the table.")
+    return Measured(total, reading_notes(table.notes) + dropped_notes(dropped) + _doubt_notes(doubtful))
+
+
+def _doubt_counts(features: Features) -> dict[str, int]:
+    return {doubt.reason: int(doubt.rows.sum()) for _, doubt in features.doubts}
+
+
+def _doubt_notes(doubtful: Counter[str]) -> list[Note]:
+    template = "$count row(s) have a doubtful cell ($reason)."
+    return [note("doubtful_cells", template, count=count, reason=reason) for reason, count in doubtful.items()]
