@@ -17,6 +17,7 @@ SUITES = {
     "choosing": "analyses",
     "trust": "analyses",
     "quality": "tables",
+    "coverage": "coverage",
     "commands": "tables",
     "streaming": "large",
     "cluster": "large",

@@ -34,7 +34,7 @@ def quality():
         start, scores, degrees = time.perf_counter(), [], []
         for seed in range(3):
             train, test = train_test_split(np.arange(frame.height), test_size=0.2, random_state=seed)
-            model = fitline.fit(frame[train], target)
+            model = fitline.fit(frame[train], target, shuffle=True)  # the test rows lie between these
             scores.append(model.score(frame[test]))
             degrees.append(model.degree)
         goal, mean = reference - 0.02, np.mean(scores)

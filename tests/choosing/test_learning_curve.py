@@ -85,3 +85,15 @@ def test_bad_options_are_named(table, options):
 def test_other_models_are_refused(table):
     with pytest.raises(InputError, match="fitline estimator"):
         learning_curve(Ridge(), *table)
+
+
+def test_leave_one_out_scores_are_pooled(table):
+    X, y = (values[::10] for values in table)
+    scores = learning_curve(LinearRegression(), X, y, cv=ms.LeaveOneOut(), train_sizes=[1.0]).test_scores
+    predicted = ms.cross_val_predict(LinearRegression(), X, y, cv=ms.LeaveOneOut())
+    assert scores.mean() == pytest.approx(1 - np.mean((y - predicted) ** 2) / y.var())
+
+
+def test_copies_stay_on_one_side(rng):
+    X, y = np.tile(rng.normal(size=(40, 4)), (5, 1)), np.tile(rng.normal(size=40), 5)
+    assert learning_curve(PolynomialRegression(2), X, y).test_scores[-1].mean() < 0

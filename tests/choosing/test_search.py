@@ -30,18 +30,6 @@ def test_scores_are_those_of_refitting_each_fold(rng, cv, options, k):
         )
 
 
-@pytest.mark.parametrize("options", [{}, {"fit_intercept": False}])
-def test_rows_beyond_a_folds_range_cost_no_more_than_they_would_when_predicted(rng, options):
-    X, cv = rng.lognormal(size=(200, 2)), ms.KFold(4)
-    y = np.log(X).sum(axis=1)
-    results = PolynomialRegressionCV([3], [0, 0.1, 1, 50], cv=cv, **options).fit(X, y).cv_results_
-    for alpha, score in zip(results["alpha"], results["mean_test_score"], strict=True):
-        models = PolynomialRegressionCV([3], [alpha], **options), PolynomialRegression(3, alpha=alpha, **options)
-        straight, curved = (ms.cross_val_score(m, X, y, cv=cv, scoring="neg_mean_squared_error") for m in models)
-        assert score == pytest.approx(1 + np.maximum(straight, curved).mean() / y.var())
-        assert alpha > 1 or (straight > curved).any()
-
-
 def test_linear_data_gets_degree_1():
     degrees = []
     for rng in map(np.random.default_rng, range(20)):

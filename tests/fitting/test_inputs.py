@@ -17,12 +17,26 @@ from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from fitline import GradientDescent, InputError, LinearRegression, PolynomialRegression, PolynomialRegressionCV
+from fitline import (
+    GradientDescent,
+    InputError,
+    LinearRegression,
+    PolynomialRegression,
+    PolynomialRegressionCV,
+    load,
+    save,
+)
 
 
 @pytest.mark.filterwarnings("ignore::fitline.RankWarning")
 @parametrize_with_checks(
-    [LinearRegression(), PolynomialRegression(), PolynomialRegressionCV(max_terms=200), LinearRegression(solver="gd")]
+    [
+        LinearRegression(),
+        PolynomialRegression(),
+        PolynomialRegressionCV(max_terms=200),
+        LinearRegression(solver="gd"),
+        LinearRegression(solver="sgd"),
+    ]
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -184,3 +198,23 @@ def test_numbered_columns_and_targets_are_matched_too(rng):
     assert_allclose(model.coef_, [[1, 0, 0], [0, 0, -1]], atol=1e-14)
     model.summary(target=0).coef[:] = 9
     assert model.coef_[0, 0] == pytest.approx(1)
+
+
+def test_pandas_rows_are_not_paired_across_a_reordered_index(rng):
+    X = pd.DataFrame({"a": rng.normal(size=20)})
+    y = 2 * X["a"]
+    for arguments in (X, y[::-1]), (X, y, y.abs()[::-1]), (X, y, None, y.round()[::-1]):
+        with pytest.raises(InputError, match="same index in another order"):
+            PolynomialRegressionCV().fit(*arguments)
+    assert_allclose(LinearRegression().fit(X, y.set_axis(range(100, 120))).coef_, [2])
+
+
+@pytest.mark.parametrize("labels", [[0.5, 1.5], [("a", 1), ("a", 2)], pd.to_datetime(["2020", "2021"]), [1, "b"]])
+def test_columns_are_matched_by_any_label(rng, tmp_path, labels):
+    X = pd.DataFrame(rng.normal(size=(20, 2)), columns=pd.Index(labels))
+    y = 2 * X.iloc[:, 0]
+    save(LinearRegression().fit(X, y), tmp_path / "model.json")
+    model = load(tmp_path / "model.json")
+    assert_allclose(model.predict(X.iloc[:, ::-1]), y)
+    with pytest.raises(InputError, match="should match"):
+        model.predict(X.set_axis([7.5, 8.5], axis=1))

@@ -125,3 +125,12 @@ def test_rows_stay_paired_through_a_shuffle_and_parquet(rng, tmp_path):
             model = LinearRegression().fit(lazy[["a", "b"]], lazy["y"])
             assert_allclose(model.coef_, [1, 2])
             assert_allclose(np.sort(model.predict(lazy[["a", "b"]]).compute()), np.sort(frame["y"]))
+
+
+def test_masked_values_are_refused(rows):
+    X, y, _ = rows
+    masked = np.ma.masked_greater(y, 20)
+    with dask.config.set(scheduler="threads"):
+        for target in masked, da.from_array(masked, 7000, asarray=False):
+            with pytest.raises(InputError, match="masked value"):
+                LinearRegression().fit(da.from_array(X, 10_000), target)

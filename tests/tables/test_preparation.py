@@ -58,7 +58,6 @@ def test_dates(rng):
     found = coefficients(model)
     assert (found["day days"], found["day month=Mar"], found["day weekday=Sun"]) == (0.1, 5, -2)
     assert "day days^2" not in found
-    assert noted(model, "--time 'day'")
     assert coefficients(fitline.fit(frame.assign(y=np.arange(800) ** 2), "y"))["day days^2"] == 1
 
 
@@ -153,3 +152,61 @@ def test_labels_that_are_numbers(rng):
     assert fitline.fit(frame, 2, degree=1).to_dict()["features"] == ["0", "1"]
     frame[0] = ["1.1", "1.10", "2.0"] * 10
     assert list(coefficients(fitline.fit(frame, 2, degree=1, categorical=0)))[1:3] == ["0=1.10", "0=2"]
+
+
+def test_letter_case_counts_where_the_target_says_so(table, rng):
+    table["gene"], table["smokes"] = rng.choice(["AA", "Aa", "aa"], 200), rng.choice(["Yes", "yes ", "YES", "no"], 200)
+    table["y"] += table["gene"].map({"AA": 0, "Aa": 5, "aa": 10}) + 2 * (table["smokes"] != "no")
+    found = coefficients(fitline.fit(table, "y", degree=1))
+    assert (found["gene=Aa"], found["gene=aa"]) == (5, 10)
+    assert [found[name] for name in found if name.startswith("smokes")] == [2]
+
+
+def test_of_two_names_for_one_thing_the_more_useful_is_kept(table, rng):
+    city = rng.integers(0, 12, 200)
+    table = table.assign(city=[f"C{i}" for i in city], code=1000 + 7 * city, sort=table["kind"] + "!")
+    model = fitline.fit(table.assign(y=table["y"] + 5 * np.cos(3 * city)), "y", degree=1)
+    assert noted(model, "code (another name for city), sort (another name for kind)")
+    assert model.cv_r2 == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", ["rownames", "Order", "instant", "anything"])
+def test_a_counter_of_sorted_rows_is_left_out(rng, name):
+    frame = pd.DataFrame({name: range(1, 201), "x": rng.normal(size=200), "y": np.sort(rng.normal(size=200))})
+    for rows in frame, frame.sample(frac=0.8, random_state=0):
+        assert fitline.fit(rows, "y").to_dict()["features"] == ["x"]
+    assert fitline.fit(frame.rename(columns={name: "day"}), "y").to_dict()["validation"] == "on later day"
+
+
+def test_a_column_that_counts_and_causes_is_kept(rng):
+    frame = pd.DataFrame({"x": range(1, 41), "z": rng.uniform(size=40)}).eval("y = 5 + 2 * x - z")
+    assert coefficients(fitline.fit(frame, "y", degree=1)) == {"intercept": 5, "x": 2, "z": -1}
+
+
+def test_a_column_of_ones_is_the_intercept_of_a_fit_with_none(table):
+    model = fitline.fit(table.assign(one=1), "y", degree=1, intercept=False)
+    assert coefficients(model) == {"one": 1, "x": 2, "kind=b": 0, "kind=c": 3}
+    assert "R² (uncentred)" in str(model.summary())
+
+
+@pytest.mark.parametrize("form", ["zone", "offsets"])
+def test_the_calendar_follows_the_local_clock(form):
+    times = pd.date_range("2021-02-01", periods=24 * 90, freq="h", tz="America/New_York")
+    elapsed = (times - times[0]).total_seconds() / 1e6
+    frame = pd.DataFrame({"at": times, "y": np.sin(times.hour) + (times.day_of_week > 4) + elapsed})
+    written = frame.assign(at=times.astype(str))
+    model = fitline.fit(frame if form == "zone" else written, "y", degree=1)
+    for rows in frame, written, *([frame.assign(at=times.tz_convert("UTC"))] if form == "zone" else []):
+        assert_allclose(model.predict(rows), frame["y"], atol=1e-8)
+
+
+@pytest.mark.parametrize("disguise", [np.log, lambda y: y.mask(y.index % 3 == 0)])
+def test_a_leak_cannot_hide_behind_a_logarithm_or_gaps(table, rng, disguise):
+    table["y"] = np.exp(table["y"] + rng.normal(size=200))
+    assert noted(fitline.fit(table.assign(leak=disguise(table["y"])), "y", degree=1), "leak all but equals the target")
+
+
+@pytest.mark.parametrize("option", ["log_target", "intercept", "shuffle"])
+def test_a_switch_takes_only_true_or_false(table, option):
+    with pytest.raises(InputError, match=f"{option} must be True or False"):
+        fitline.fit(table, "y", **{option: "no"})

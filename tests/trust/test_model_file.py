@@ -76,6 +76,48 @@ def test_a_version_1_preparation_opens_whole():
     assert_allclose(predicted["upper"], predicted["prediction"])
 
 
+def test_a_version_1_curve_keeps_its_rule_beyond_the_range(tmp_path):
+    """It was fitted to y = x² at x = 0, 1, … 7, beside a constant `c`. Version 1 went on along the line's slope, 7."""
+    model, rows = fitline.load(RELEASED / "v1-curved-table.json"), pd.DataFrame({"x": [2.5, 10, -1]})
+    model.save(tmp_path / "again.json")
+    for each in model, fitline.load(tmp_path / "again.json"):
+        assert_allclose(each.predict(rows), [6.25, 49 + 3 * 7, -7])
+        assert "by 7 per unit of x" in " ".join(str(each).split())
+    more = pd.DataFrame({"x": [1.5, 2.5], "c": [4, 4], "y": [2.25, 6.25]})
+    assert model.update(more).summary().rows == 10
+    with pytest.raises(InputError, match="'c' was constant"):
+        model.update(more.assign(c=[4, 5]))
+
+
+def leaves(value, path=()):
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, (*path, key))
+    elif isinstance(value, list) and value:
+        yield from leaves(value[0], (*path, 0))
+    yield path
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_no_edit_of_a_field_gives_anything_but_a_model_or_a_message(houses, tmp_path):
+    rows, path = pd.read_csv(houses).assign(c=1), tmp_path / "model.json"
+    fitline.fit(rows, "price", weight="area").save(path)
+    text = path.read_text()
+    refused = 0
+    for *parents, last in filter(None, leaves(json.loads(text))):
+        for wrong in None, "x", [[]]:
+            part = document = json.loads(text)
+            for key in parents:
+                part = part[key]
+            part[last] = wrong
+            path.write_text(json.dumps(document))
+            try:
+                str(fitline.load(path))
+            except InputError:
+                refused += 1
+    assert refused > 400
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -83,7 +125,7 @@ def test_a_version_1_preparation_opens_whole():
         (lambda text: "", "empty"),
         (lambda text: "a,b\n1,2\n", "not a fitline model"),
         (lambda text: '{"weights": []}', "not a fitline model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2, newer.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3, newer.*Upgrade"),
         (lambda text: text.replace('"degree": 2', '"degree": 3'), "damaged"),
         (lambda text: text.replace('"float64": "', '"float64": "AAAA'), "damaged"),
         (lambda text: text.replace("PolynomialRegression", "os.system"), "damaged"),
@@ -110,4 +152,4 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
     monkeypatch.undo()
     fitline.save(model, path)
-    assert json.loads(path.read_text())["version"] == 1
+    assert json.loads(path.read_text())["version"] == 2

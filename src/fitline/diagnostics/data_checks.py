@@ -16,6 +16,7 @@ from fitline.core.caching import cached_property
 from fitline.core.types import Array
 from fitline.diagnostics.dependence import dependence_note
 from fitline.features.encoding import numbers_of
+from fitline.features.names import names_a_time
 from fitline.features.preparation import Preparation
 from fitline.features.profile import Profile
 from fitline.fitting.fit import Fit
@@ -83,7 +84,7 @@ def _in_the_targets_order(subject: Subject) -> list[str]:
     preparation, sample = subject.preparation, subject.profile.sample
     target = numbers_of(sample, preparation.target)
     found = []
-    for name in (name for name, kind in preparation.columns if kind == "number"):
+    for name in (name for name, kind in preparation.columns if kind == "number" and not names_a_time(name)):
         values = numbers_of(sample, name)
         rows = np.flatnonzero(~np.isnan(values)) if subject.profile.gaps[name] else np.arange(len(values))
         # A first look at a few rows clears most columns.

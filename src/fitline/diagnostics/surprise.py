@@ -33,6 +33,7 @@ def refuse_surprising_rows(old: Fit, found: Profile, earlier: EarlierRows, learn
     lower, predicted, upper = Intervals(old)(rows)[:, 0].T
     expected = np.maximum((upper - lower) / 2 / ndtri(0.975), slight or np.inf)
     surprises = abs(rows.targets[:, 0] - predicted) / expected
+    surprises[old.extrapolates(rows)] /= _FAR  # to widen the range is one reason for an update
     unfamiliar = _unfamiliar(preparation, frame) | learns_more
     familiar = np.where(unfamiliar, 0, surprises)
     size = float(np.sqrt(np.mean(familiar**2)))

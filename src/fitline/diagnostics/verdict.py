@@ -9,7 +9,8 @@ import numpy as np
 from fitline.notes import Note, Option, note
 from fitline.selection.folds import LATER
 from fitline.selection.search import Selection
-from fitline.selection.trials import Trial, best_of, standard_error
+from fitline.selection.series import beats_last_value
+from fitline.selection.trials import Trial, best_of, standard_error, steadily_below
 from fitline.selection.validation import dependence_of
 
 VERDICTS = "no_signal", "underfit", "overfit", "weak", "needs_more_data", "good"
@@ -31,6 +32,7 @@ class Evidence:
     has_signal: bool
     best_degree: int
     is_forecast: bool = False  # the held-out rows come later than the training rows
+    beats_last_value: bool = True  # of a series
     gain: float = 0.0  # the cross-validated R² that a higher degree or a lower penalty would add
     rivals_tried: bool = False
     richer: Note | None = None  # the step to a richer model that does clearly better
@@ -87,6 +89,8 @@ def _rule(evidence: Evidence, doubling_gain: float) -> tuple[str, str, Note]:
             _LEADING_COLUMNS if evidence.is_forecast else note("more_rows", "Collect more rows, or use fewer columns.")
         )
         return "overfit", "$scores: much of what it learns does not carry over.", evidence.safer or step
+    if not evidence.beats_last_value:
+        return "weak", "$scores, but repeating the last value forecasts about as well.", _LEADING_COLUMNS
     if evidence.cv_r2 + max(evidence.gap, 0) / 2 < _WEAK_R2:  # even with endless rows
         step = note("better_columns", "Find better columns before you rely on its predictions.")
         return "weak", "$scores: the relation is real, but it explains little.", evidence.obstacle or step
@@ -126,8 +130,9 @@ def weigh(selection: Selection) -> Evidence:
     richer = [t for t in trials if t.degree > own.degree or (t.degree == own.degree and t.strength < own.strength)]
     best, rival = best_of(trials), best_of([own, *richer])
     is_forecast = selection.folds.kind == LATER
-    # The past and the future differ in variance, so only errors on one scale show what is lost between them.
-    gap = own.excess if is_forecast else own.train_r2 - own.r2
+    gap = own.train_r2 - own.r2
+    if is_forecast:  # R² also falls where later rows merely vary less, which errors on one scale do not show
+        gap = min(gap, own.excess)
     weights = selection.held_out.weights / selection.held_out.weights.max()
     rows = selection.baseline.rows * weights.mean() ** 2 / np.mean(weights**2)  # Kish's effective number
     independent = rows / dependence_of(selection)
@@ -142,6 +147,7 @@ def weigh(selection: Selection) -> Evidence:
         has_signal=has_signal,
         best_degree=best.degree,
         is_forecast=is_forecast,
+        beats_last_value=not is_forecast or beats_last_value(selection),
         gain=own.error - rival.error,
         rivals_tried=True,
         richer=_richer_step(own, rival, richer) if underfits else None,
@@ -154,10 +160,10 @@ def _has_signal(selection: Selection, trials: list[Trial], rows: float, independ
     baseline, own = selection.baseline, selection.winner
     if any(beats_chance(trial.error, baseline.error, trial.degree, independent) for trial in trials):
         return True
-    # Errors that twins or neighbours share cannot fake a gain that every split repeats.
-    gains = baseline.errors - own.errors
-    is_steady = len(gains) > 2 and gains.mean() > 4 * standard_error(gains)
-    return is_steady and beats_chance(own.error, baseline.error, own.degree, rows)
+    # Errors that twins or neighbours share cannot fake a gain that every split repeats, nor one over the last value.
+    is_steady = len(own.errors) > 2 and steadily_below(own.errors, baseline.errors, standard_errors=4)
+    is_forecast_of_use = selection.folds.kind == LATER and beats_last_value(selection)
+    return (is_steady or is_forecast_of_use) and beats_chance(own.error, baseline.error, own.degree, rows)
 
 
 def _richer_step(own: Trial, rival: Trial, richer: list[Trial]) -> Note:

@@ -143,7 +143,7 @@ def _renamings(columns: list[Column], roles: ColumnRoles, found: Profile) -> dic
         codes = np.unique(keys_of(found.sample, label.name), return_inverse=True)[1]
         keys = keys_of(found.sample, other.name)
         first_rows = np.unique(codes, return_index=True)[1]
-        if len(first_rows) != sizes[label] or (keys != keys[first_rows][codes]).any():
+        if len(np.unique(keys[first_rows])) != sizes[label] or (keys != keys[first_rows][codes]).any():
             continue
         if other.kind == "text" or _measures_levels(other.name, codes, first_rows, roles.target, found):
             reasons[label] = f"another name for {other.name}"

@@ -21,6 +21,7 @@ from fitline.reading import Table
 
 _MOST_MARKED, _FEWEST_MARKED = 32, 4  # rows in a fit or an update, and in each of its files
 _MOST_SEARCHED = 5000  # rows of a sample, among which the marked ones are picked
+_REMEDY = "Give it only new rows, or add --force (force=True in Python) if they are new."
 
 
 class Intake(NamedTuple):
@@ -51,6 +52,11 @@ class Markers:
 
     def refuse_known_rows(self, batches: Batches, found: Profile) -> None:
         """Raise an error if the batches repeat a file that was taken in, or a good part of one."""
+        # A sample holds other rows of each file, so only whole small files can be told apart by their hashes.
+        intakes = Markers(self.columns, []).with_rows(found).intakes
+        files = [(each.checksum, *each.hashes) if found.rows < _MOST_SEARCHED else each.checksum for each in intakes]
+        if len(set(files)) < len(files):
+            raise InputError(f"Two of the files hold the same rows, and the model would count them twice. {_REMEDY}")
         if not self.intakes:
             return
         marked = np.array([value for intake in self.intakes for value in intake.hashes], np.uint64)
@@ -64,7 +70,7 @@ class Markers:
             if is_same or overlaps:
                 raise InputError(
                     f"The model already holds {'these' if is_same else 'some of these'} rows, and would count them "
-                    "twice. Give it only new rows, or add --force (force=True in Python) if they are new."
+                    f"twice. {_REMEDY}"
                 )
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -18,6 +20,7 @@ from fitline.selection.validation import dependence_of
 _FEWEST_RANKED = 40  # independent errors; with fewer, a 95% quantile would rest on one value
 LEVELS = 1 - np.r_[np.linspace(0.98, 0.2, 14), np.geomspace(0.18, 1e-4, 60)]
 _CLEARLY = 1e-3
+_PEAKED = 2.5  # a misfit gathers at kinks and steps, so more than a twentieth of it lies beyond twice its mean size
 
 
 def calibrate(fit: Fit, selection: Selection, may_stay_classical: bool = False) -> tuple[Calibration, ...]:
@@ -26,6 +29,9 @@ def calibrate(fit: Fit, selection: Selection, may_stay_classical: bool = False) 
     With `may_stay_classical`, the classical interval is kept unless those errors clearly contradict it.
     """
     dependence = dependence_of(selection)
+    # An unseen level's doubt is added when it is met, so its errors must not widen the intervals of all rows.
+    if 0 < np.mean(selection.held_out.at_unseen_level) < 0.5:
+        selection = replace(selection, held_out=selection.held_out.without(selection.held_out.at_unseen_level))
     return tuple(
         _calibrate(fit, selection, target, dependence, may_stay_classical) for target in range(fit.predictor.n_outputs)
     )
@@ -110,25 +116,26 @@ def _has_normal_tails(errors: Array) -> bool:
 
 
 def _richer_degree_bias(selection: Selection) -> float:
-    """A generous estimate of the share of the winner's residual variance that a few more degrees would explain."""
+    """A generous estimate of the share of the winner's residual variance that higher degrees would explain."""
     terms, rows = selection.spec.terms, selection.baseline.train_rows
     own = min(trial.train_error for trial in (selection.winner, *selection.trials) if trial.degree == terms.degree)
-    richer = [
-        trial
-        for trial in selection.trials
-        if terms.degree < trial.degree <= terms.degree + LOOK_AHEAD and 2 * terms.at_degree(trial.degree).size < rows
-    ]
-    if not richer or not own:
-        return 0.0
-    richest = min(richer, key=lambda trial: trial.train_error)
-    size = terms.at_degree(richest.degree).size
-    further, noise = size - terms.size, richest.train_error / (rows - size)
-    return float(np.clip((own - richest.train_error - noise * (further - np.sqrt(2 * further))) / own, 0, 1))
+    biases = [0.0]
+    for degree in sorted({trial.degree for trial in selection.trials if trial.degree > terms.degree}):
+        size = terms.at_degree(degree).size
+        if not own or 2 * size >= rows:
+            break
+        error = min(trial.train_error for trial in selection.trials if trial.degree == degree)
+        noise, further = error / (rows - size), size - terms.size
+        explained, luck = own - error - noise * further, noise * np.sqrt(2 * further)
+        biases.append(_PEAKED * (explained - luck) / own)
+        if degree <= terms.degree + LOOK_AHEAD:  # what these degrees explain may hide in the noise
+            biases.append((explained + luck) / own)
+    return float(max(biases))
 
 
 def _binned_bias(fit: Fit, rows: Rows, errors: Array) -> float:
     """The share of the errors' variance that clearly follows single columns, in ways that no degree tried could."""
-    count, total = min(len(errors) // 8, 40), errors @ errors
+    count, total = min(len(errors) // 4, 40), errors @ errors
     if count < 3 or not total:
         return 0.0
     share = 0.0
@@ -138,6 +145,6 @@ def _binned_bias(fit: Fit, rows: Rows, errors: Array) -> float:
         bins = np.count_nonzero(counts)
         between = (np.bincount(codes, errors) ** 2 / np.maximum(counts, 1)).sum()
         noise = (total - between) / (len(errors) - bins)
-        if between > noise * (bins + 2 * np.sqrt(2 * bins)):
+        if between > noise * (bins + np.sqrt(2 * bins)):
             share += (between - noise * bins) / total
-    return min(share, 1.0)
+    return _PEAKED * min(share, 1.0)

@@ -20,10 +20,11 @@ _MOST_ROWS = 4000
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def curve_holds(spec: Spec, source: Source, weight: float) -> bool:
+def curve_holds(spec: Spec, source: Source, weight: float, noise: float) -> bool:
     """Whether a fit of the inner rows predicts the outer ones clearly better by its curve than along a line.
 
-    `weight` is that of all the rows, for which the spec's penalty is meant.
+    `weight` is that of all the rows, for which the spec's penalty is meant. `noise` is the spec's mean
+    squared error within the range.
     """
     n = len(source)
     sample = collect(source, Shuffled(n, 0, 0, min(n, _MOST_ROWS))).chunk(slice(None)).without_zero_weights()
@@ -41,8 +42,12 @@ def curve_holds(spec: Spec, source: Source, weight: float) -> bool:
         polynomial = train_path(spec, digest, kind, np.array([spec.strength]))
         curved = _squared_errors(Predictor(polynomial), outer)
         straight = _squared_errors(Predictor(polynomial, own_continuation(spec, digest)), outer)
+    # A polynomial that only mimics the truth explodes further out, so doing somewhat better nearby is not enough.
+    if curved.sum() < straight.sum() / (2 * spec.degree**2):
+        return True
     gains = straight - curved
-    return bool(curved.sum() < straight.sum() / 2 or gains.sum() > 3 * gains.std() * len(gains) ** 0.5 > 0)
+    is_as_good_as_inside = curved.sum() < 2 * noise * outer.selected_weights().sum()
+    return bool(is_as_good_as_inside and gains.sum() > 2 * gains.std() * len(gains) ** 0.5)
 
 
 def _distance_from_middle(x: Array) -> Array:

@@ -18,6 +18,8 @@ from fitline.core.types import Array
 from fitline.errors import InputError
 
 SHUFFLED, REPLICATES, COPIES, GROUPS, LATER, GIVEN = "shuffled", "replicates", "copies", "groups", "later", "given"
+_FEW_KEYS = 15
+_LUCK_OF_FEW_KEYS, _LUCK_OF_BLOCKS = 100.0, 2.0
 _MOST_BALANCED = 1000  # keys; more even out by themselves
 _MOST_TIMES = 200_000  # that are looked at, to find where blocks of time end
 
@@ -49,6 +51,7 @@ class Folds:
     column: str | None = None
     key: Key | None = None  # rows that share it are in one piece
     time: Time | None = None
+    luck: float = 1.0  # how many times less error the best of many candidates may get from one lucky fold
 
     @property
     def validation(self) -> Validation:
@@ -89,8 +92,9 @@ def keyed_folds(key: Key, counted: Census, k: int, seed: int, kind: str, column:
             lightest = loads.index(min(loads))
             fold_of[place] = lightest
             loads[lightest] += int(counted.counts[place])
+    luck = _LUCK_OF_FEW_KEYS if len(counted.keys) <= _FEW_KEYS else 1.0
     partition = Partition(partial(scrambled_key, key, seed), partial(_look_up, counted.keys, fold_of, k))
-    return replace(_each_held_out([partition.piece(i) for i in range(k)], kind), column=column, key=key)
+    return replace(_each_held_out([partition.piece(i) for i in range(k)], kind), column=column, key=key, luck=luck)
 
 
 def _look_up(known: Array, fold_of: Array, k: int, keys: Array) -> Array:
@@ -120,7 +124,7 @@ def forward_folds(source: Source, time: Time, k: int, has_past: bool = False) ->
     partition = Partition(time.key, partial(_block_of, starts))
     pieces = [partition.piece(number) for number in (*range(1, len(starts) + 1), 0)]
     training = [(*range(i), len(starts)) for i in range(len(starts))]
-    return Folds(pieces, training, LATER, time.name, time.key, time)
+    return Folds(pieces, training, LATER, time.name, time.key, time, luck=_LUCK_OF_BLOCKS)
 
 
 def _block_of(starts: Array, times: Array) -> Array:

@@ -63,13 +63,17 @@ class Novelty:
 
     def rows(self, rows: Rows) -> Array:
         """True for each novel row."""
-        novel = np.zeros(len(rows), bool)
+        novel = self.at_unseen_level(rows)
         for j in self.exceeded:
             values = rows.column(j)
             novel |= (values < self.ranges.low[j]) | (values > self.ranges.high[j])
-        for levels in self.unseen:
-            novel |= levels.rows(rows)
         return novel
+
+    def at_unseen_level(self, rows: Rows) -> Array:
+        unseen = np.zeros(len(rows), bool)
+        for levels in self.unseen:
+            unseen |= levels.rows(rows)
+        return unseen
 
     def predict(self, predictor: Predictor, rows: Rows) -> Array:
         """Predictions as a model of the training rows makes them, for which an unseen level is the training mix."""

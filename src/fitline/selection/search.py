@@ -23,7 +23,7 @@ from fitline.selection.held_out import HeldOut, hold_out
 from fitline.selection.scores import Errors
 from fitline.selection.scoring import Scored, Scorer
 from fitline.selection.splits import Split, digest_folds
-from fitline.selection.trials import Baseline, Trial, best_by_degree, best_of, standard_error
+from fitline.selection.trials import Baseline, Trial, best_by_degree, best_of, standard_error, steadily_below
 
 MAX_TERMS = 2000
 HIGHEST_DEGREE = 10
@@ -81,7 +81,7 @@ def select(candidates: Candidates, source: Source, folds: Folds, progress: Progr
     else:
         rule = _choose_rule(candidates, trials, source, folds, baseline)
         trials = [trial for trial in trials if trial.extrapolation == rule]
-        winner = _choose(candidates, trials)
+        winner = _choose(candidates, trials, folds)
         spec = candidates.spec_of(winner)
     if not spec.is_exact and isinstance(source, Rows) and not candidates.earlier:
         winner = _descended(spec, winner, source, folds, baseline)
@@ -157,12 +157,17 @@ def degrees_within(terms: Terms, budget: int, highest: int = HIGHEST_DEGREE) -> 
     return [degree for degree, size in sizes.items() if degree == 1 or sizes[degree - 1] < size <= budget]
 
 
-def _choose(candidates: Candidates, trials: list[Trial]) -> Trial:
+def _choose(candidates: Candidates, trials: list[Trial], folds: Folds) -> Trial:
     """The lowest degree within one standard error of the best, with its best penalty."""
     best = best_of(trials)
     margin = standard_error(best.errors) + 1e-18  # exact fits differ only by rounding
-    close = (t for t in best_by_degree(trials) if t.error <= best.error + margin and not best.outclasses(t))
-    chosen = next(close, best)
+
+    def is_close(trial: Trial) -> bool:
+        if trial.error < folds.luck * best.error and not steadily_below(best.errors, trial.errors, standard_errors=2.5):
+            return True
+        return trial.error <= best.error + margin and not best.outclasses(trial)
+
+    chosen = next(filter(is_close, best_by_degree(trials)), best)
     is_readable = chosen.degree == 1 or candidates.spec.terms.at_degree(chosen.degree).size <= READABLE_TERMS
     if candidates.strengths is None and is_readable:
         # Plain least squares has an equation and p-values, so it wins a near tie.
@@ -175,7 +180,7 @@ def _choose_rule(candidates: Candidates, trials: list[Trial], source: Source, fo
     """The line is the safe rule. The curve is followed only where it predicted rows beyond a range clearly better."""
     if len(candidates.rules) == 1:
         return candidates.rules[0]
-    chosen = _choose(candidates, trials)
+    chosen = _choose(candidates, trials, folds)
     if chosen.degree == 1:
         return STRAIGHT
     twins = {t.extrapolation: t for t in trials if (t.degree, t.strength) == (chosen.degree, chosen.strength)}
@@ -184,7 +189,11 @@ def _choose_rule(candidates: Candidates, trials: list[Trial], source: Source, fo
         return CURVE
     if folds.kind == LATER or candidates.is_large(chosen.degree) or curved.error > 1.1 * straight.error + 1e-18:
         return STRAIGHT
-    return CURVE if curve_holds(candidates.spec_of(chosen), source, baseline.weight) else STRAIGHT
+    return (
+        CURVE
+        if curve_holds(candidates.spec_of(chosen), source, baseline.weight, chosen.error * baseline.variance.sum())
+        else STRAIGHT
+    )
 
 
 def _descended(spec: Spec, optimum: Trial, rows: Rows, folds: Folds, baseline: Baseline) -> Trial:

@@ -14,7 +14,7 @@ from fitline.selection.held_out import HeldOut
 from fitline.selection.search import Selection
 
 _FEWEST_TIMES = 16
-_LEAST_SHARED = 0.15  # of the errors' variance, between one time and the next
+_LEAST_SHARED = 0.2  # of the errors' variance, between neighbours
 _ROUNDING = 1e-20  # of the target's variance
 
 
@@ -27,18 +27,29 @@ def series_time(selection: Selection, names: Sequence[object] | None) -> Time | 
         return None
     held_out = selection.held_out
     errors = held_out.errors[:, 0] * np.sqrt(held_out.weights)
-    shared = {}
-    for time in _time_columns(selection, names):
-        counts, means = _by_time(time.key(held_out.rows), errors - errors.mean())
-        if len(means) < _FEWEST_TIMES or not means.any():
-            continue
-        # A curve in time follows part of any wandering, and leaves errors that are less alike than the rows are.
-        followed = selection.spec.degree if _is_only_number(selection, time) else 1
-        correlation = _neighbour_correlation(means) + (followed + 1) / len(means)
-        if correlation * np.sqrt(len(means)) > (1.5 if followed > 3 else 3):
-            shared[time] = correlation * np.average(means**2, weights=counts) / errors.var()
+    errors -= errors.mean()
+    shared = {time: _shared_by_neighbours(selection, time, errors) for time in _time_columns(selection, names)}
     clear = [time for time, share in shared.items() if share > _LEAST_SHARED]
     return max(clear, key=shared.__getitem__, default=None)
+
+
+def _shared_by_neighbours(selection: Selection, time: Time, errors: Array) -> float:
+    """The share of the errors' variance that neighbours in time have in common, or 0 if chance could give as much."""
+    times = time.key(selection.held_out.rows)
+    counts, means = _by_time(times, errors)
+    if len(means) < _FEWEST_TIMES or not means.any():
+        return 0.0
+    # A curve in time follows part of any wandering, and leaves errors that are less alike than the rows are.
+    followed = selection.spec.degree if _is_only_number(selection, time) else 1
+    least = 1.25 if followed > 3 else 2.5  # standard errors
+
+    def clear_correlation(values: Array) -> float:
+        correlation = _neighbour_correlation(values) + (followed + 1) / len(values)
+        return correlation if correlation * np.sqrt(len(values)) > least else 0.0
+
+    from_time_to_time = clear_correlation(means) * np.average(means**2, weights=counts) / errors.var()
+    from_row_to_row = clear_correlation(errors[np.argsort(times, kind="stable")])
+    return float(max(from_time_to_time, from_row_to_row))
 
 
 def _time_columns(selection: Selection, names: Sequence[object] | None) -> list[Time]:
@@ -80,6 +91,20 @@ def serial_dependence(times: Array, errors: Array) -> float:
     """How many times it takes to say as much as one independent time would."""
     correlation = np.clip(_neighbour_correlation(_by_time(times, errors)[1]), 0, 0.999)
     return float((1 + correlation) / (1 - correlation))
+
+
+def beats_last_value(selection: Selection) -> bool:
+    """Whether the winner's forecasts are clearly better than repeating the last value before each block."""
+    held_out, time = selection.held_out, selection.folds.time
+    assert time
+    times, actual = time.key(held_out.rows), held_out.actual[:, 0]
+    own = naive = 0.0
+    for split in np.unique(held_out.splits)[1:]:  # the rows before the first block are not at hand
+        block = held_out.splits == split
+        last_value = actual[times == times[held_out.splits < split].max()].mean()
+        own += held_out.weights[block] @ held_out.errors[block, 0] ** 2
+        naive += held_out.weights[block] @ (actual[block] - last_value) ** 2
+    return own <= 0.7 * naive
 
 
 def horizon_of(selection: Selection, errors: Array) -> Horizon | None:

@@ -54,6 +54,13 @@ class Trial:
 
 
 @np.errstate(over="ignore", invalid="ignore")
+def steadily_below(errors: Array, others: Array, standard_errors: float) -> bool:
+    """Whether the ratio of two sets of errors is clearly below 1 across the splits, and not just in the worst."""
+    ratios = np.log(np.minimum(others, 1e100) + 1e-20) - np.log(errors + 1e-20)
+    return bool(ratios.mean() > standard_errors * standard_error(ratios))
+
+
+@np.errstate(over="ignore", invalid="ignore")
 def standard_error(values: Array) -> float:
     return float(values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else 0.0
 
@@ -147,7 +154,7 @@ class Baseline:
         """
         if not self.ranges_differ:
             return np.ones(len(errors), bool)
-        return np.asarray(train_errors - train_errors[0] <= errors * 4 * size / self.train_rows)
+        return np.asarray(train_errors - train_errors[0] <= errors * 3 * size / self.train_rows)
 
 
 def _total_squares(digest: Digest) -> Array:

@@ -118,9 +118,10 @@ def _verdict(before: Findings, fit: Fit, train_r2: float, held_out: Errors) -> V
     earlier = before.verdict
     is_forecast = before.validation.kind == LATER
     error = 1 - held_out.r2
-    train_error = 1 - train_r2
+    training_mse = float(fit.squared_errors[0] / fit.seen.weight)
+    gap = train_r2 - held_out.r2
     if is_forecast and held_out.total_squares[0]:
-        train_error = float(fit.squared_errors[0] / fit.seen.weight / held_out.total_squares[0] * held_out.weight)
+        gap = min(gap, error * (1 - training_mse / held_out.mse)) if held_out.mse else 0.0
     independent = fit.seen.rows / fit.calibration[0].dependence
     still_has_signal = earlier.verdict != "no_signal" and held_out.r2 > earlier.cv_r2 - abs(earlier.cv_r2) / 2
     return judge(
@@ -128,10 +129,11 @@ def _verdict(before: Findings, fit: Fit, train_r2: float, held_out: Errors) -> V
             train_r2=train_r2,
             cv_r2=held_out.r2,
             cv_r2_std=earlier.cv_r2_std * (before.held_out.weight / held_out.weight) ** 0.5,
-            gap=error - train_error,
+            gap=gap,
             has_signal=still_has_signal or beats_chance(error, 1.0, fit.spec.degree, independent),
             best_degree=earlier.best_degree,
             is_forecast=is_forecast,
+            beats_last_value=not (is_forecast and earlier.verdict == "weak"),
             gain=earlier.gain,
             richer=earlier.next_step if earlier.verdict == "underfit" else None,  # more rows are no cure for that
             obstacle=note("fit_again", "To try other degrees on all the rows, fit them again."),

@@ -1,0 +1,134 @@
+"""Folds respect the data unasked, so that a score is one that fresh rows bear out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fitline
+from fitline import InputError, LinearRegression, PolynomialRegressionCV, diagnose
+
+
+def draws(count):
+    return map(np.random.default_rng, range(count))
+
+
+def validation(model):
+    return model.to_dict()["validation"]
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+@pytest.mark.parametrize("replicates", [3, 25])
+def test_replicates_of_a_calibration_line_give_the_line(labelled, replicates):
+    x, degrees = np.repeat([0, 1, 2, 5, 10, 20], replicates), []
+    for rng in draws(15):
+        y = 2 + 3 * x + rng.normal(0, 0.5, 6).repeat(replicates) + rng.normal(0, 0.02, len(x))
+        rows = pd.DataFrame({"x": x, "y": y})
+        model = fitline.fit(rows.assign(label=[f"L{v}" for v in x]) if labelled else rows, "y")
+        assert model.predict(pd.DataFrame({"x": [15]})) == pytest.approx(47, abs=2)
+        assert validation(model) == "5 folds, replicates together"
+        degrees.append(model.degree)
+    assert degrees.count(1) >= 12
+
+
+def test_replicates_of_a_curve_give_the_curve(rng):
+    x = np.repeat([0, 1, 2, 5, 10, 20], 3)
+    model = PolynomialRegressionCV().fit(x[:, None], 3 * x - 0.1 * x**2 + rng.normal(0, 0.05, 18))
+    assert model.degree_ == 2
+
+
+@pytest.mark.parametrize("columns", ["numbers", "text"])
+def test_copies_of_noise_have_no_signal(columns):
+    verdicts = []
+    for rng in draws(10):
+        rows = pd.DataFrame(rng.normal(size=(60, 4)), columns=list("abcy"))
+        if columns == "text":
+            rows = rows[["y"]].assign(a=rng.choice(list("abcdefghijklmnopqrst"), 60))
+        verdicts.append(fitline.fit(pd.concat([rows] * 5).assign(id=range(300)), "y").verdict)
+    assert verdicts.count("no_signal") >= 9
+
+
+@pytest.mark.parametrize("design", ["ratings", "doses", "two categories", "many levels", "zeros"])
+def test_points_that_fresh_rows_share_are_not_held_out_whole(rng, design):
+    def rows(n):
+        x = {
+            "ratings": rng.integers(1, 6, n),
+            "doses": rng.choice([0, 1, 10, 100], n),
+            "zeros": np.where(rng.random(n) < 0.5, 0, rng.uniform(5, 6, n)),
+        }.get(design, rng.integers(0, 4 if design == "two categories" else 50, n))
+        y = 3 * np.cos(2.5 * np.round(x)) + rng.normal(size=n)
+        if design == "two categories":
+            return pd.DataFrame({"a": np.where(x % 2, "u", "v"), "b": np.where(x // 2, "u", "v"), "y": y})
+        return pd.DataFrame({"x": [f"L{v}" for v in x] if design == "many levels" else x, "y": y})
+
+    model = fitline.fit(rows(1000), "y")
+    assert model.cv_r2 == pytest.approx(model.score(rows(20_000)), abs=0.04)
+    assert model.cv_r2 > 0.3
+
+
+def walk(rng, n):
+    return pd.DataFrame({"month": pd.date_range("1990", periods=n, freq="MS"), "y": rng.normal(size=n).cumsum()})
+
+
+def test_a_random_walk_is_scored_on_later_rows_and_its_intervals_widen():
+    covered, verdicts = [], []
+    for rng in draws(20):
+        rows = walk(rng, 216)
+        model = fitline.fit(rows[:180], "y")
+        assert validation(model) == "on later month"
+        lower, upper = model.predict_interval(rows[180:])
+        assert (np.diff((upper - lower)[::12]) > 0).all()
+        covered.append(np.mean((lower < rows.y[180:]) & (rows.y[180:] < upper)))
+        verdicts.append(model.verdict)
+    assert np.mean(covered) > 0.9
+    assert verdicts.count("good") <= 3
+
+
+def test_shuffle_overrides_a_series(rng, cli):
+    walk(rng, 180).to_csv("walk.csv", index=False)
+    assert "use --shuffle" in " ".join(cli("fit", "walk.csv", "--target", "y").out.split())
+    assert "shuffle=True" in fitline.fit("walk.csv", "y").notes[-1]
+    assert cli("fit", "walk.csv", "--target", "y", "--shuffle", "--json")["validation"] == "5 folds"
+    with pytest.raises(InputError, match="--time and --shuffle"):
+        fitline.fit("walk.csv", "y", time="month", shuffle=True)
+
+
+def test_dated_rows_with_independent_errors_are_shuffled():
+    for rng in draws(8):
+        rows = walk(rng, 180).assign(y=np.arange(180) / 30 + rng.normal(size=180))
+        assert validation(fitline.fit(rows, "y")) == "5 folds"
+
+
+def test_a_parabola_in_time_has_one_score(rng):
+    t = np.arange(200)
+    y = (t - 100) ** 2 + rng.normal(0, 50, 200)
+    found = fitline.fit(pd.DataFrame({"t": t, "y": y}), "y", time="t").to_dict()
+    assert found["cv_r2"] == pytest.approx(1 - found["cv_rmse"] ** 2 / y[100:].var())
+    assert found["cv_r2"] > 0.999
+
+
+def test_the_rule_beyond_the_range_is_chosen_by_the_edges(rng):
+    square = fitline.fit(pd.DataFrame({"x": range(8), "y": np.arange(8) ** 2}), "y")
+    assert square.predict(pd.DataFrame({"x": [10]})) == pytest.approx(100)
+    assert "the curve is followed" in str(square)
+    x = rng.uniform(-2, 2, (200, 1))
+    for curve, rule in (np.square, "polynomial"), (np.abs, "linear"), (lambda x: np.sin(2 * x), "linear"):
+        assert PolynomialRegressionCV().fit(x, curve(x[:, 0]) + rng.normal(0, 0.2, 200)).extrapolation_ == rule
+
+
+def test_a_real_signal_that_explains_little_is_weak(rng):
+    x = rng.normal(size=5000)
+    y = 0.15 * x + rng.normal(size=5000)
+    assert fitline.fit(pd.DataFrame({"x": x, "y": y}), "y").verdict == "weak"
+    assert diagnose(LinearRegression(), x[:, None], y).verdict == "weak"
+    assert diagnose(LinearRegression(), x[:, None], y + x).verdict == "good"
+
+
+def test_the_verdict_describes_the_fit_of_all_rows_and_not_of_the_sample(rng, monkeypatch):
+    monkeypatch.setattr("fitline.features.profile.sample_size", lambda columns: 500)
+    X = rng.normal(size=(40_000, 60))
+    rows = pd.DataFrame(X).add_prefix("x").assign(y=X.sum(axis=1) + rng.normal(0, 8, 40_000))
+    assert fitline.fit(rows[:500], "y", degree=1).verdict == "needs_more_data"
+    for options in {}, {"degree": 1}, {"ridge": 2.0}:
+        model = fitline.fit(rows[:20_000], "y", **options)
+        assert (model.verdict, model.cv_r2) == ("good", pytest.approx(model.score(rows[20_000:]), abs=0.02))
+        assert model.ridge == options.get("ridge", model.ridge)
