@@ -179,8 +179,8 @@ class Rows:
     def sample(self, size: int) -> Rows:
         """A chunk of at most `size` rows of positive weight, spread evenly but with no period."""
         n = len(self)
-        spaced = self if n <= size else self.take(np.sort((np.arange(size) * _GOLDEN % 1 * n).astype(np.intp)))
-        sample = spaced.chunk(slice(0, len(spaced))).without_zero_weights()
+        chosen = self if n <= size else self.take(spaced(n, size))
+        sample = chosen.chunk(slice(0, len(chosen))).without_zero_weights()
         if n > size and len(sample) < size // 8 and self.weights is not None:
             return self.take(np.flatnonzero(self.selected_weights())).sample(size)
         return sample
@@ -210,6 +210,11 @@ class Rows:
                         f"{label} contains {what} at {where} (counting from 0). "
                         "Correct or fill in the value, or drop the row."
                     )
+
+
+def spaced(n: int, size: int) -> Array:
+    """At most `size` of n row numbers in rising order, spread evenly but with no period."""
+    return np.arange(n) if n <= size else np.sort((np.arange(size) * _GOLDEN % 1 * n).astype(np.intp))
 
 
 def _first_bad(values: Any, may_be_negative: bool) -> tuple[int, int] | None:

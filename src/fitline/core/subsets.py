@@ -11,11 +11,12 @@ from operator import add
 import numpy as np
 
 from fitline.core.keys import Key, given_key, scramble
-from fitline.core.rows import Rows, Source
+from fitline.core.rows import Rows, Source, spaced
 from fitline.core.types import Array
 
 Subset = Callable[[Rows], Array]  # from a chunk to the positions in it that are selected
 
+_IN_CACHE = 2**15  # rows that are shuffled at a time
 MOST_SAMPLED = 50_000
 _MOST_SAMPLED_CELLS = 4_000_000
 
@@ -46,18 +47,26 @@ class Shuffled:
 
 @lru_cache(maxsize=1)  # all the subsets of one shuffle visit a chunk in turn
 def _places(n: int, seed: int, offset: int, length: int) -> Array:
-    return _permute(np.arange(offset, offset + length), n, seed)
-
-
-def _permute(values: Array, n: int, seed: int) -> Array:
     side = math.isqrt(n) + 2
-    halves = list(np.divmod(values, side))
-    for turn in range(6):
-        shifts = (scramble(np.arange(side), 6 * seed + turn) % np.uint64(side)).astype(np.intp)
-        halves[turn % 2] = np.tile(np.arange(side), 2)[halves[turn % 2] + shifts[halves[1 - turn % 2]]]
-    result: Array = halves[0] * side + halves[1]
+    shifts = [(scramble(np.arange(side), 6 * seed + turn) % np.uint64(side)).astype(np.intp) for turn in range(6)]
+    places = np.arange(offset, offset + length, dtype=np.int32 if side**2 < 2**31 else np.int64)
+    for start in range(0, length, _IN_CACHE):
+        places[start : start + _IN_CACHE] = _permute(places[start : start + _IN_CACHE], n, shifts)
+    return places
+
+
+def _permute(values: Array, n: int, shifts: list[Array]) -> Array:
+    """Each value is a cell of a square, whose row and column take turns to shift each other."""
+    side = len(shifts[0])
+    wrapped = np.tile(np.arange(side), 2)
+    row = (values // side).astype(np.intp)
+    column = values - row * side
+    for row_shifts, column_shifts in zip(shifts[::2], shifts[1::2], strict=True):
+        row = wrapped.take(row + row_shifts.take(column))
+        column = wrapped.take(column + column_shifts.take(row))
+    result: Array = row * side + column
     if (outside := result >= n).any():  # walk on until the value is a place again
-        result[outside] = _permute(result[outside], n, seed)
+        result[outside] = _permute(result[outside], n, shifts)
     return result
 
 
@@ -99,6 +108,11 @@ def row_numbers(source: Source, subsets: Sequence[Subset]) -> list[Array]:
 
 def _row_numbers(subsets: Sequence[Subset], rows: Rows) -> list[list[Array]]:
     return [[rows.offset + subset(rows) for subset in subsets]]
+
+
+def sample_of(source: Source, size: int) -> Rows:
+    """A chunk of at most `size` rows of positive weight, spread evenly over any source."""
+    return collect(source, Listed(spaced(len(source), size))).chunk(slice(None)).without_zero_weights()
 
 
 def collect(source: Source, subset: Subset) -> Rows:

@@ -7,15 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from fitline.core.digest import digest_rows
+from fitline.core.keys import feature_key
 from fitline.core.rows import Rows, Source
-from fitline.core.subsets import Shuffled, collect
+from fitline.core.subsets import sample_of
 from fitline.core.threads import blas_for
 from fitline.core.types import Array
 from fitline.fitting.predictor import Predictor
 from fitline.fitting.spec import STRAIGHT, Spec
 from fitline.fitting.train import own_continuation, penalty_kind, train_path
 
-_INNER = 0.6  # of the rows
+_INNER = 0.6  # of the different points
 _MOST_ROWS = 4000
 
 
@@ -26,13 +27,10 @@ def curve_holds(spec: Spec, source: Source, weight: float, noise: float) -> bool
     `weight` is that of all the rows, for which the spec's penalty is meant. `noise` is the spec's mean
     squared error within the range.
     """
-    n = len(source)
-    sample = collect(source, Shuffled(n, 0, 0, min(n, _MOST_ROWS))).chunk(slice(None)).without_zero_weights()
-    distance = _distance_from_middle(sample.matrix())
-    # Few rows, or few different ones, must still determine the curve.
-    different = np.sort(distance[np.unique(sample.matrix(), axis=0, return_index=True)[1]] if n < 500 else distance)
-    limit = different[min(max(int(_INNER * len(different)), spec.terms.size), len(different)) - 1]
-    is_inner = distance <= limit if limit < different[-1] else distance < limit
+    sample = sample_of(source, _MOST_ROWS)
+    if not len(sample):
+        return False
+    is_inner = _inner_rows(sample, spec.terms.size)
     inner, outer = (sample.take(np.flatnonzero(rows)).chunk(slice(None)) for rows in (is_inner, ~is_inner))
     if not (len(inner) and (digest := digest_rows(inner, spec.terms))):
         return False
@@ -48,6 +46,14 @@ def curve_holds(spec: Spec, source: Source, weight: float, noise: float) -> bool
     gains = straight - curved
     is_as_good_as_inside = curved.sum() < 2 * noise * outer.selected_weights().sum()
     return bool(is_as_good_as_inside and gains.sum() > 2 * gains.std() * len(gains) ** 0.5)
+
+
+def _inner_rows(sample: Rows, fewest: int) -> Array:
+    """True for the rows at the inner points: at least the `fewest` that determine the curve, but never all."""
+    distance = _distance_from_middle(sample.matrix())
+    of_points = np.sort(distance[np.unique(feature_key(sample), return_index=True)[1]])
+    count = min(max(int(_INNER * len(of_points)), fewest), len(of_points))
+    return np.asarray((distance <= of_points[count - 1]) & (distance < of_points[-1]))
 
 
 def _distance_from_middle(x: Array) -> Array:

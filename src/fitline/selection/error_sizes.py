@@ -15,8 +15,8 @@ from fitline.core.types import Array
 from fitline.fitting.noise import Factor
 
 _FEWEST_IN_GROUP = 8
-_MOST_BINS, _MOST_COLUMNS, _MOST_FACTORS = 12, 8, 10
-_MOST_SCREENED_CELLS = 2_000_000
+_MOST_BINS, _MOST_COLUMNS, _MOST_FACTORS = 12, 8, 6
+_MOST_SCREENED_CELLS = 500_000
 _BY_CHANCE = 0.05  # that any factor is found in even errors
 
 
@@ -33,7 +33,11 @@ class Bins:
         ordered = np.sort(self.values[:: 1 + len(self.values) // 4000])
         edges = np.unique(ordered[np.arange(1, self.count) * len(ordered) // self.count])
         # Each of the lowest and highest values has a bin to itself if it is common, as a 0/1 column's are.
-        return np.searchsorted(edges, self.values, "left" if edges[0] == ordered[0] else "right")
+        is_past = np.greater if edges[0] == ordered[0] else np.greater_equal
+        codes = np.zeros(len(self.values), np.int8)
+        for edge in edges:  # several times faster than a binary search
+            codes += is_past(self.values, edge)
+        return codes.astype(np.intp)
 
     def factors(self, sizes: Array) -> list[Factor]:
         counts = np.bincount(self.codes)
@@ -100,11 +104,11 @@ def unevenness(
     """Factors on the size of errors, found one at a time for as long as what is left is clearly uneven."""
     sizes = abs(errors)
     factors: list[Factor] = []
-    first_chance, estimates = 1.0, 0
+    first_chance, estimates, tried = 1.0, 0, len(groups)
     for _ in range(_MOST_FACTORS):
         tests = [_compare(sizes, group.codes, dependence) for group in groups]
         best = min(range(len(tests)), key=lambda i: (tests[i].chance, -tests[i].strength))
-        chance = tests[best].chance * len(tests)
+        chance = tests[best].chance * tried
         first_chance = min(first_chance, chance)
         if chance > _BY_CHANCE:
             break
@@ -113,6 +117,7 @@ def unevenness(
             sizes = sizes / np.interp(values, factor.knots, factor.sizes)
             factors.append(factor)
         estimates += int(np.count_nonzero(tests[best].sizes != 1))
+        groups = [group for group, test in zip(groups, tests, strict=True) if test.chance < 0.3]
     return Unevenness(factors, first_chance, estimates)
 
 
@@ -127,8 +132,10 @@ def _compare(sizes: Array, codes: Array, dependence: float) -> _Comparison:
     tested = counts >= _FEWEST_IN_GROUP
     if np.count_nonzero(tested) < 2 or not sizes.any():
         return _Comparison(np.ones(len(counts)), 0.0, 1.0)
-    means = np.maximum(np.bincount(codes, sizes) / np.maximum(counts, 1), sizes.mean() / 50)
-    scatter = max((sizes / means[codes]).var(), 0.57)  # no less than that of normal errors
+    sums = np.bincount(codes, sizes)
+    means = np.maximum(sums / np.maximum(counts, 1), sums.sum() / len(sizes) / 50)
+    relative = sizes / means.take(codes)
+    scatter = max(relative @ relative / len(sizes) - 1, 0.57)  # no less than that of normal errors
     variances = scatter * dependence / counts[tested]  # of each group's logarithm
     logs = np.log(means[tested]) + variances / 2
     logs -= np.average(logs, weights=counts[tested])

@@ -145,13 +145,14 @@ def listed_folds(splits: Iterable[tuple[Array, Array]], n: int) -> Folds:
     pairs = list(splits)
     if not pairs:
         raise InputError("cv gives no splits. Pass a number of folds, or a scikit-learn splitter.")
-    pieces: list[Subset] = [Listed(np.sort(test)) for _, test in pairs]
+    tests = [np.sort(test) for _, test in pairs]
+    pieces: list[Subset] = [Listed(test) for test in tests]
     training = []
     for train, _ in pairs:
         uses = np.bincount(train, minlength=n)
         parts = []
-        for j, (_, test) in enumerate(pairs):
-            if len(test) and uses[test[0]] and uses[test].all() and len(np.unique(test)) == len(test):
+        for j, test in enumerate(tests):
+            if len(test) and uses[test[0]] and uses[test].all() and np.diff(test).all():
                 uses[test] -= 1
                 parts.append(j)
         if uses.any():

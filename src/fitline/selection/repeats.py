@@ -8,7 +8,7 @@ import numpy as np
 
 from fitline.core.keys import Census, census, column_key, feature_key, row_key, target_key
 from fitline.core.rows import Source
-from fitline.core.subsets import Shuffled, collect
+from fitline.core.subsets import sample_of
 from fitline.core.types import Array
 from fitline.selection.folds import COPIES, REPLICATES, Folds, keyed_folds, shuffled_folds
 
@@ -35,7 +35,7 @@ def folds_for_repeats(source: Source, k: int, seed: int) -> list[Folds]:
     by_point = keyed_folds(feature_key, points, k, seed, REPLICATES)
     if not (has_hub or is_crowded or count < 3 * (1 + source.n_columns)):
         return [by_point]
-    columns = _distinct_values(source, seed)
+    columns = _distinct_values(source)
     indicators = sum(len(values) <= 2 for values in columns)
     if count < 3 * (1 + indicators):  # each point has a coefficient almost to itself, which no other point can give
         return [_by_copies(source, k, seed, points, indicators) or shuffled]
@@ -44,10 +44,9 @@ def folds_for_repeats(source: Source, k: int, seed: int) -> list[Folds]:
     return [by_point]
 
 
-def _distinct_values(source: Source, seed: int) -> list[Array]:
+def _distinct_values(source: Source) -> list[Array]:
     """Each column's different values in a sample."""
-    size = min(len(source), 2000, max(200, _SAMPLED_CELLS // source.n_columns))
-    sample = collect(source, Shuffled(len(source), seed, 0, size)).chunk(slice(None))
+    sample = sample_of(source, min(2000, max(200, _SAMPLED_CELLS // source.n_columns)))
     return [np.unique(column) for column in sample.matrix().T]
 
 

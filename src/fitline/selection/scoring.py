@@ -86,7 +86,8 @@ class Scorer:
         numbers = range(len(self.splits))
         with blas_for(size):
             work = partial(self._score_split, degree)
-            by_split = list(spread(work, numbers) if size > 100 else map(work, numbers))
+            worth_threads = size > (100 if len(self.strengths) > 2 else 300)
+            by_split = list(spread(work, numbers) if worth_threads else map(work, numbers))
             if unsettled := [each for by_rule in by_split for each in by_rule.values() if np.isnan(each.squares).any()]:
                 sums = self.source.reduce(partial(_held_out_squares, [each.model for each in unsettled]), add)
                 for each, squares in zip(unsettled, sums, strict=True):

@@ -43,7 +43,10 @@ class Candidates:
     penalty: type[Penalty] = Ridge
     max_terms: int = MAX_TERMS
     is_named: bool = False  # `spec` itself wins, and the others are only its rivals
-    all_ranges: Ranges | None = None  # if the source is a sample, those of all the rows
+    # If the source is a sample: the ranges of all rows, and its share of them. With these, a penalty that
+    # the user named shrinks the sample's fit as it will that of all rows.
+    all_ranges: Ranges | None = None
+    share: float = 1.0
     earlier: Digest | None = None  # rows that train in every split
 
     @classmethod
@@ -84,7 +87,8 @@ def select(candidates: Candidates, source: Source, folds: Folds, progress: Progr
         winner = _choose(candidates, trials, folds)
         spec = candidates.spec_of(winner)
     if not spec.is_exact and isinstance(source, Rows) and not candidates.earlier:
-        winner = _descended(spec, winner, source, folds, baseline)
+        on_sample = replace(spec, penalty=penalty_kind(spec).of(spec.strength * candidates.share))
+        winner = replace(_descended(on_sample, winner, source, folds, baseline), strength=winner.strength)
     held_out = hold_out(source, winner.models, sum(split.test.rows for split in splits))
     return Selection(
         spec=spec,
@@ -135,13 +139,15 @@ def _score(
 ) -> list[Trial]:
     if not degrees:
         return []
-    strengths: Array = np.array(candidates.strengths, float)
     if candidates.strengths is None:
         grid = candidates.penalty.grid * baseline.weight
-        strengths = grid if rough else np.r_[0, grid]  # in a large model the smallest penalty stands in for none
+        strengths = applied = grid if rough else np.r_[0, grid]  # in a large model the smallest stands in for none
+    else:
+        strengths = np.array(candidates.strengths, float)
+        applied = strengths * candidates.share
     with blas_for(candidates.spec.terms.n_columns):
         scorer = Scorer.of(
-            candidates.spec, source, splits, candidates.penalty, strengths, candidates.rules, candidates.all_ranges
+            candidates.spec, source, splits, candidates.penalty, applied, candidates.rules, candidates.all_ranges
         )
     return [
         trial

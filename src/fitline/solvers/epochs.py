@@ -31,7 +31,7 @@ class Block(NamedTuple):
     weights: Array
 
 
-def sample_of(source: Source, seed: int = 0, part: int = 0) -> Rows:
+def rows_in_memory(source: Source, seed: int = 0, part: int = 0) -> Rows:
     """Rows in memory as they are; of any other source, one part of a shuffle."""
     if isinstance(source, Rows):
         return source
@@ -47,7 +47,7 @@ def shuffled_blocks(source: Source, coordinates: Coordinates, batch: int, rng: n
     """Every row once, in blocks that each draw on the whole table."""
     seed = int(rng.integers(2**31))
     for part in range(-(-len(source) // _part_size(source))):
-        rows = sample_of(source, seed, part)
+        rows = rows_in_memory(source, seed, part)
         n, size = len(rows), -(-coordinates.rows_at_once(rows) // batch) * batch
         run = _RUN if size > 256 * _RUN and n > size else 1
         starts, per_block = rng.permutation(-(-n // run)) * run, -(-size // run)

@@ -14,7 +14,7 @@ from fitline.core.types import Array
 from fitline.solvers.convergence import DigestMonitor, RowMonitor
 from fitline.solvers.coordinates import Coordinates, term_by_term, whitened
 from fitline.solvers.descent import MOST_TRACED, diverged, fixed_rate, shortfall, user_path
-from fitline.solvers.epochs import Schedule, descend, sample_of, shuffled_blocks
+from fitline.solvers.epochs import Schedule, descend, rows_in_memory, shuffled_blocks
 from fitline.solvers.interface import Problem, Solution, Solver
 
 MOST_DIGESTED = 1000  # terms; above this the solver keeps no digest
@@ -63,7 +63,7 @@ class StochasticGradientDescent(Solver):
             schedule = Schedule(2 * batch / head_start, 1 / head_start, damped=True)
             monitor = DigestMonitor(system, coordinates)
         else:
-            sample = sample_of(problem.source)
+            sample = rows_in_memory(problem.source)
             coordinates, phi, moments = term_by_term(problem, sample, standardise=not rate)
             schedule = Schedule(rate or (1 + seen / len(phi)) ** -0.5 / len(phi), damped=not rate)
             monitor = DigestMonitor(system, coordinates) if system else RowMonitor(problem, coordinates, sample)

@@ -38,40 +38,34 @@ def choose_and_train(
     sample: Sample | None = None,
     progress: Progress = quietly,
 ) -> Choice:
-    if not sample:
-        explored = selection = cross_validate(candidates, source, splitting, progress)
+    if sample:
+        explored, selection = _validate_on_sample(candidates, source, splitting, sample, progress)
     else:
-        explored = selection = cross_validate(_for_sample(candidates, source, sample), sample.rows, splitting, progress)
-        # Where the sample's fits are clearly short of rows, they do not speak for the fit of all rows.
-        if explored.winner.excess > _NEGLIGIBLE and _would_gain_from_rows(explored):
-            folds = explored.folds.for_all_rows(source, splitting.seed)
-            selection = select(_up_to_winner(candidates, explored), source, folds, progress)
-    spec = candidates.spec if candidates.is_named else selection.spec
-    if sample and selection is explored and not candidates.is_named and candidates.strengths:
-        spec = replace(spec, penalty=candidates.penalty.of(candidates.strengths[0]))
+        explored = selection = cross_validate(candidates, source, splitting, progress)
     progress("Fitting", None)
-    fit = train(spec, source)
+    fit = train(selection.spec, source)
     return Choice(fit.calibrated(calibrate(fit, selection, candidates.is_named)), selection, explored)
 
 
-def _for_sample(candidates: Candidates, source: Source, sample: Sample) -> Candidates:
-    """With any penalty that the user named scaled down, so that it shrinks the sample's fit as it will the whole."""
-    share = len(sample.rows) / len(source)
-    spec = replace(candidates.spec, penalty=candidates.penalty.of(candidates.spec.strength * share))
-    strengths = candidates.strengths and [strength * share for strength in candidates.strengths]
-    return replace(candidates, spec=spec, strengths=strengths, all_ranges=sample.ranges)
-
-
-def _would_gain_from_rows(selection: Selection) -> bool:
-    """Whether the terms are many enough to explain a gap, which groups and time also open."""
-    share = selection.spec.terms.size / selection.baseline.train_rows
-    return 2 * share * selection.winner.error > _NEGLIGIBLE / 2
-
-
-def _up_to_winner(candidates: Candidates, explored: Selection) -> Candidates:
-    """The candidates that the digests of the winner's degree can score."""
+def _validate_on_sample(
+    candidates: Candidates, source: Source, splitting: Splitting, sample: Sample, progress: Progress
+) -> tuple[Selection, Selection]:
+    """The selection on the sample, and the one that describes a fit of all rows, which may be the same."""
+    on_sample = replace(candidates, all_ranges=sample.ranges, share=len(sample.rows) / len(source))
+    explored = cross_validate(on_sample, sample.rows, splitting, progress)
+    if not _is_short_of_rows(explored):
+        return explored, explored
+    # One digest of all rows at the winner's degree also scores the lower degrees.
     degrees = sorted({trial.degree for trial in explored.trials if trial.degree <= explored.spec.degree})
-    return replace(candidates, degrees=degrees, rules=[explored.winner.extrapolation])
+    candidates = replace(candidates, degrees=degrees, rules=[explored.winner.extrapolation])
+    return explored, select(candidates, source, explored.folds.for_all_rows(source, splitting.seed), progress)
+
+
+def _is_short_of_rows(selection: Selection) -> bool:
+    """Whether the winner has a gap that more rows would close, unlike one that groups or time open."""
+    winner = selection.winner
+    from_terms = 2 * winner.error * selection.spec.terms.size / selection.baseline.train_rows
+    return winner.excess > _NEGLIGIBLE and from_terms > _NEGLIGIBLE / 2
 
 
 class Extension(NamedTuple):

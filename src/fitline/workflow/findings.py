@@ -28,7 +28,6 @@ def findings_of(choice: Choice, sample: Rows, found: Profile, notes: list[Note])
     held_out, in_units = held_out_errors(fit.predictor, selection)
     trials = (*best_by_degree(choice.explored.trials), *best_by_degree(selection.trials), selection.winner)
     by_degree = {t.degree: DegreeScore(t.degree, t.strength, t.train_r2, t.r2, t.spread) for t in trials}
-    by_degree[fit.spec.degree] = by_degree[fit.spec.degree]._replace(ridge=fit.spec.strength)
     return Findings(
         verdict=_verdict(choice, sample, found),
         validation=selection.folds.validation,
