@@ -25,7 +25,7 @@ def test_replicates_of_a_calibration_line_give_the_line(labelled, replicates):
         rows = pd.DataFrame({"x": x, "y": y})
         model = fitline.fit(rows.assign(label=[f"L{v}" for v in x]) if labelled else rows, "y")
         assert model.predict(pd.DataFrame({"x": [15]})) == pytest.approx(47, abs=2)
-        assert validation(model) == "5 folds, replicates together"
+        assert validation(model) == "4 folds, replicates together"  # the two ends always train
         degrees.append(model.degree)
     assert degrees.count(1) >= 12
 
@@ -52,7 +52,7 @@ def test_points_that_fresh_rows_share_are_not_held_out_whole(rng, design):
     def rows(n):
         x = {
             "ratings": rng.integers(1, 6, n),
-            "doses": rng.choice([0, 1, 10, 100], n),
+            "doses": rng.choice([0, 3, 6, 9], n),
             "zeros": np.where(rng.random(n) < 0.5, 0, rng.uniform(5, 6, n)),
         }.get(design, rng.integers(0, 4 if design == "two categories" else 50, n))
         y = 3 * np.cos(2.5 * np.round(x)) + rng.normal(size=n)
@@ -63,6 +63,24 @@ def test_points_that_fresh_rows_share_are_not_held_out_whole(rng, design):
     model = fitline.fit(rows(1000), "y")
     assert model.cv_r2 == pytest.approx(model.score(rows(20_000)), abs=0.04)
     assert model.cv_r2 > 0.3
+
+
+@pytest.mark.parametrize("runs", [1, 8])
+def test_no_curve_swings_between_doses(rng, runs):
+    def response(dose):
+        return 2 * dose / (3 + dose)
+
+    dose = np.tile(0.05 * 2.0 ** np.array([0, 2, 3, 4, 5, 6, 7, 8]), 2 * runs)
+    rows = pd.DataFrame({"dose": dose, "run": np.arange(len(dose)) // 16})
+    model = fitline.fit(rows.assign(y=response(dose) + rng.normal(0, 0.02, len(dose))), "y")
+    between = pd.DataFrame({"dose": np.linspace(0.05, 12.8, 50), "run": 0})
+    assert abs(model.predict(between) - response(between.dose)).max() < 0.25
+
+
+def test_the_remedy_for_a_swinging_curve_is_named(rng):
+    dose = rng.choice([0, 1, 10, 100], 400)
+    model = fitline.fit(pd.DataFrame({"dose": dose, "y": np.log1p(dose) ** 0.5 + rng.normal(0, 0.1, 400)}), "y")
+    assert (model.verdict, 'categorical="dose"' in model.next_step) == ("underfit", True)
 
 
 def walk(rng, n):
@@ -81,6 +99,29 @@ def test_a_random_walk_is_scored_on_later_rows_and_its_intervals_widen():
         verdicts.append(model.verdict)
     assert np.mean(covered) > 0.9
     assert verdicts.count("good") <= 3
+
+
+@pytest.mark.parametrize("order", ["unit", "year"])
+def test_a_panel_is_a_series(rng, order):
+    rows = pd.DataFrame({"unit": np.repeat([f"U{i}" for i in range(20)], 30), "year": np.tile(range(1990, 2020), 20)})
+    rows = rows.assign(y=rng.normal(size=(20, 30)).cumsum(axis=1).ravel()).sort_values(order, kind="stable")
+    assert validation(fitline.fit(rows, "y")) == "on later year"
+
+
+def test_seasons_that_the_model_lacks_make_a_series(rng):
+    rows = pd.DataFrame({"time": np.arange(80) / 4, "y": np.tile([3, -1, -3, 1], 20) + rng.normal(size=80)})
+    assert validation(fitline.fit(rows.eval("y = y + time"), "y")) == "on later time"
+
+
+def test_a_series_in_any_target_counts(rng):
+    X, Y = pd.DataFrame({"day": range(200)}), np.c_[rng.normal(size=200), rng.normal(size=200).cumsum()]
+    assert {PolynomialRegressionCV().fit(X, each).validation_ for each in (Y, Y[:, ::-1])} == {"on later day"}
+
+
+def test_a_degree_that_is_too_low_makes_no_series(rng):
+    t = np.linspace(0, 6, 100)
+    model = fitline.fit(pd.DataFrame({"t": t, "y": np.sin(t) + rng.normal(0, 0.1, 100)}), "y", degree=1)
+    assert (validation(model), model.verdict) == ("5 folds", "underfit")
 
 
 def test_shuffle_overrides_a_series(rng, cli):
@@ -132,3 +173,13 @@ def test_the_verdict_describes_the_fit_of_all_rows_and_not_of_the_sample(rng, mo
         model = fitline.fit(rows[:20_000], "y", **options)
         assert (model.verdict, model.cv_r2) == ("good", pytest.approx(model.score(rows[20_000:]), abs=0.02))
         assert model.ridge == options.get("ridge", model.ridge)
+
+
+def test_a_wild_row_outside_the_sample_reaches_the_verdict(rng, monkeypatch):
+    monkeypatch.setattr("fitline.features.profile.sample_size", lambda columns: 1000)
+    rows = pd.DataFrame({"x": rng.uniform(0, 10, 30_000)}).assign(y=lambda rows: 2 * rows.x + rng.normal(size=30_000))
+    rows.loc[7777, "y"] = 1e6
+    for seed in range(3):
+        model = fitline.fit(rows, "y", seed=seed)
+        assert (model.verdict, model.cv_r2 < 0.01) == ("no_signal", True)
+        assert "y in data row 7,778" in model.next_step

@@ -80,6 +80,7 @@ def test_what_an_update_brings_is_learned(rows, tmp_path, degree, change, term):
     whole = fitline.fit(both, "y", degree=degree)
     assert_allclose(grown.predict(both), whole.predict(both), atol=0.02 if "x" in change else 1e-8)
     assert f"It brought new terms: {term}." in grown.notes
+    assert f"{term.partition('=')[0]} (constant)" not in " ".join(grown.notes)
     assert not grown.extrapolates(both).any()
     assert grown.cv_r2 == pytest.approx(whole.cv_r2, abs=0.01)
 
@@ -133,3 +134,36 @@ def test_python_keeps_the_notes(rows):
     assert "Dropped 1 row with no value for y." in model.update(new.assign(y=new.y.mask(new.index == 3))).notes
     with pytest.warns(fitline.DataWarning, match="20 row.*unseen category: kind"):
         model.predict(new.assign(kind="other"))
+
+
+def test_many_further_rows_can_show_a_curve_or_a_series(rng):
+    x = rng.uniform(0, 10, 3030)
+    frame = pd.DataFrame({"x": x, "y": 2 * x + 0.1 * (x - 5) ** 2 + rng.normal(0, 0.5, 3030)})
+    grown = fitline.fit(frame[:12], "y", degree=1).update(frame[12:])
+    assert (grown.verdict, grown.next_step[:21]) == ("underfit", "Raise the degree to 2")
+    frame = pd.DataFrame({"day": range(1000), "y": rng.normal(size=1000).cumsum()})
+    for shuffle, validation in (False, "on later day"), (True, "5 folds"):
+        grown = fitline.fit(frame[:14], "y", degree=1, shuffle=shuffle).update(frame[14:], force=True)
+        assert grown.to_dict()["validation"] == validation
+
+
+def test_a_model_that_has_outgrown_its_search_says_so(rows):
+    model = fitline.fit(rows(100), "y")
+    steps = [(model := model.update(rows(30))).next_step for _ in range(4)]
+    assert steps[0] == "Use it."
+    assert steps[-1].startswith("Fit all the rows again")
+
+
+def test_an_exact_or_constant_start_leaves_no_trace_in_the_scores(rng):
+    x = rng.uniform(0, 10, 550)
+    frame = pd.DataFrame({"x": x, "y": 2 * x})
+    assert fitline.fit(frame[:50], "y").update(frame[50:]).to_dict()["cv_rmse"] < 1e-12
+    flat = fitline.fit(frame[:50].assign(y=1), "y", degree=1)
+    assert flat.update(frame[50:].assign(y=1)).verdict == "no_signal"
+    grown = flat.update(frame[50:], force=True)
+    assert grown.cv_r2 == pytest.approx(grown.train_r2, abs=0.02)
+
+
+def test_a_new_level_does_not_excuse_a_wild_target(rows):
+    with pytest.raises(InputError, match="does not describe"):
+        fitline.fit(rows(200), "y").update(rows(1, kind="new").eval("y = y * 1000"))

@@ -144,3 +144,7 @@ def _first_keys(keys: Array, counts: Array, complete: bool, largest: int) -> Cen
 def sums_by_key(keys: Array, values: Array) -> Array:
     """The sum of the values under each key, in the keys' rising order."""
     return np.bincount(np.unique(keys, return_inverse=True)[1], values)
+
+
+def means_by_key(keys: Array, values: Array) -> Array:
+    return np.asarray(sums_by_key(keys, values) / np.unique(keys, return_counts=True)[1])

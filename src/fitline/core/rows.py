@@ -119,6 +119,13 @@ class Rows:
             values = dense(self.x[:, [j]])[:, 0] if self.is_sparse else self.x[:, j]
         return np.asarray(_part(values, slice(None) if self.index is None else self.index), np.float64)
 
+    def level_codes(self, columns: range) -> Array:
+        """For the 0/1 columns of one category: which of them is 1 in each row, counted from 1, or 0 for none."""
+        codes = np.zeros(len(self), np.intp)
+        for code, column in enumerate(columns, 1):
+            codes[self.column(column) == 1] = code
+        return codes
+
     def spans(self, cost: float = 0, cells: int | None = None, least: int = 0) -> list[slice]:
         """Chunks that are small in memory, and worth a thread each at `cost` multiplications a row.
 

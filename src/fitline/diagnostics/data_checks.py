@@ -1,20 +1,19 @@
 """Warnings about the data behind a table's fit.
 
 To add one, write a function here that yields notes, and list it in CHECKS. It then shows on the screen,
-in the report, in the JSON and in the model file.
+in the report, in the JSON and in the model file. Checks need the rows, so an update keeps the first fit's notes.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from fitline.core.caching import cached_property
 from fitline.core.types import Array
-from fitline.diagnostics.dependence import dependence_note
+from fitline.diagnostics.collinearity import collinearity_note
 from fitline.features.encoding import numbers_of
 from fitline.features.names import names_a_time
 from fitline.features.preparation import Preparation
@@ -28,6 +27,8 @@ from fitline.selection.search import SMALL_TERMS
 
 _LEAK = 0.998  # of the target's variance, explained by one column
 _FEWEST_RANKED, _MOST_RANKED = 20, 500
+_MOST_LEAKS = 2  # more columns in the target's order only share its trend
+_IN_THE_GUIDE = "Some columns are linearly dependent, so the plain degree-1 fit cannot tell them apart: $groups."
 _SWAY = 1.0  # Cook's distance
 _FEWEST_TO_SWAY = 10  # rows beyond two for each coefficient; with fewer, most rows sway a fit
 
@@ -49,8 +50,8 @@ class Subject:
 
 def dependent_columns(subject: Subject) -> Iterator[Note]:
     fit = subject.fit if subject.fit.is_least_squares else subject.line
-    if found := dependence_note(fit, subject.preparation.owners):
-        yield found
+    if found := collinearity_note(fit, subject.preparation.owners):
+        yield found if fit is subject.fit else replace(found, template=_IN_THE_GUIDE)
 
 
 def unfinished_descent(subject: Subject) -> Iterator[Note]:
@@ -93,7 +94,7 @@ def _in_the_targets_order(subject: Subject) -> list[str]:
             _rank_r2(values[look], target[look]) > least for look, least in zip(looks, (0.9, _LEAK), strict=True)
         ):
             found.append(name)
-    return found
+    return found if len(found) <= _MOST_LEAKS else []
 
 
 def _rank_r2(first: Array, second: Array) -> float:
@@ -109,7 +110,7 @@ def swaying_rows(subject: Subject) -> Iterator[Note]:
     is_exact = fit.squared_errors[0] < 1e-20 * fit.digest.total_squares[0]
     if is_exact or fit.seen.rows < _FEWEST_TO_SWAY + 2 * fit.spec.terms.size:
         return
-    frame = profile.sample if profile.is_whole else pl.concat([profile.sample, *profile.extremes])
+    frame = profile.with_extremes
     distances = np.nan_to_num(row_effects(fit, subject.preparation.rows(frame), whole=False).cooks_distance)
     swaying = np.flatnonzero(distances > _SWAY)
     worst = {profile.row_name(frame, int(i)): distances[i] for i in swaying[np.argsort(-distances[swaying])[:3]]}

@@ -20,29 +20,33 @@ _FEWEST_FAR = 5  # rows
 _FORCE = "Check them for a change of units or a mistake. To add them all the same, use --force (force=True in Python)."
 
 
-def refuse_surprising_rows(old: Fit, found: Profile, earlier: EarlierRows, learns_more: bool) -> None:
+def refuse_surprising_rows(old: Fit, profile: Profile, earlier: EarlierRows, learns_more: bool) -> None:
     """Raise an error if the profile's rows are far from the `old` fit's predictions, or spoil the `earlier` rows' fit.
 
     `learns_more` says that they vary a column which the old fit could not use.
     """
     digest, preparation = old.digest, old.spec.preparation
     assert preparation
-    slight = _SLIGHT * float(np.sqrt(digest.total_squares[0] / digest.weight))
-    frame = found.sample if found.is_whole else pl.concat([found.sample, *found.extremes])
+    spread = float(np.sqrt(digest.total_squares[0] / digest.weight)) or np.inf
+    slight = _SLIGHT * spread
+    frame = profile.with_extremes
     rows = preparation.rows(frame)
     lower, predicted, upper = Intervals(old)(rows)[:, 0].T
-    expected = np.maximum((upper - lower) / 2 / ndtri(0.975), slight or np.inf)
-    surprises = abs(rows.targets[:, 0] - predicted) / expected
-    surprises[old.extrapolates(rows)] /= _FAR  # to widen the range is one reason for an update
+    usual = np.sqrt(old.squared_errors[0] / digest.rows / rows.selected_weights())
+    expected = np.maximum((upper - lower) / 2 / ndtri(0.975), np.maximum(usual, slight))
+    expected[old.extrapolates(rows)] *= _FAR  # to widen the range is one reason for an update
+    errors = abs(rows.targets[:, 0] - predicted)
+    surprises = errors / expected
+    # What the model could not know may be far off, but not by many times the target's whole spread.
     unfamiliar = _unfamiliar(preparation, frame) | learns_more
-    familiar = np.where(unfamiliar, 0, surprises)
-    size = float(np.sqrt(np.mean(familiar**2)))
-    if size > _WILD or (len(familiar) >= _FEWEST_FAR and np.median(familiar) > _FAR):
-        row = int(familiar.argmax())
+    judged = np.where(unfamiliar, errors / np.maximum(expected, _WILD * spread), surprises)
+    size = float(np.sqrt(np.mean(judged**2)))
+    if size > _WILD or (len(judged) >= _FEWEST_FAR and np.median(judged) > _FAR):
+        row = int(judged.argmax())
         actual, guess = preparation.in_target_units(np.array([rows.targets[row, 0], predicted[row]]))
         raise InputError(
             f"The model does not describe the new rows: their errors are {size:,.0f} times what it expects. In "
-            f"{found.row_name(frame, row)}, {preparation.target} is {actual:g} where it predicts {guess:g}. {_FORCE}"
+            f"{profile.row_name(frame, row)}, {preparation.target} is {actual:g} where it predicts {guess:g}. {_FORCE}"
         )
     is_spoiled = earlier.after[0] > 2 * earlier.before[0] + slight**2 * digest.weight
     if is_spoiled and np.sqrt(np.mean(surprises**2)) > _ODD:

@@ -25,9 +25,14 @@ class Cell(NamedTuple):
     value: float
 
 
+def is_poor(verdict: Verdict) -> bool:
+    """Whether no model that was tried scores well, which one wild value can bring about."""
+    return not verdict.cv_r2 + verdict.gain >= 0.5
+
+
 def with_wild_value(verdict: Verdict, source: Source, locate: Callable[[Cell], str]) -> Verdict:
     """The verdict, whose next step becomes a check of such a value if the score is poor. `locate` words its place."""
-    if verdict.cv_r2 + verdict.gain >= 0.5 or len(source) < FEWEST_ROWS or not (cell := _dominant_cell(source)):
+    if not is_poor(verdict) or len(source) < FEWEST_ROWS or not (cell := _dominant_cell(source)):
         return verdict
     template = "Check $place: its value $value is so far from the rest that it can hide a relation."
     return replace(verdict, next_step=note("wild_value", template, place=locate(cell), value=cell.value))

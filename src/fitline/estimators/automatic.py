@@ -13,14 +13,15 @@ from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.estimators.base import Regressor
 from fitline.estimators.dataset import Dataset
-from fitline.estimators.splitting import splitting_of
+from fitline.estimators.splitting import estimator_splitting
 from fitline.fitting.spec import CURVE, STRAIGHT, Spec
 from fitline.selection.folds import Time
 from fitline.selection.search import MAX_TERMS, Candidates
 from fitline.selection.trials import Trial
 from fitline.selection.validation import Splitting
 from fitline.views.wording import validation_label
-from fitline.workflow.choosing import calibrate_further, choose_and_train, train_further
+from fitline.workflow.choosing import choose_and_train
+from fitline.workflow.extending import calibrate_further, train_further
 
 _Value = TypeVar("_Value", int, float)
 
@@ -68,7 +69,7 @@ class PolynomialRegressionCV(Regressor):
         """Search, then fit all rows. Rows that share a value of `groups` stay in one fold."""
         data = Dataset(X, y, sample_weight, groups)
         candidates = self._candidates(data.source.n_columns)
-        choice = choose_and_train(candidates, data.source, splitting_of(self.cv, data, self.random_state))
+        choice = choose_and_train(candidates, data.source, estimator_splitting(self.cv, data, self.random_state))
         self._adopt(choice.fit, data.form)
         self.cv_results_ = _results(choice.selection.trials)
         self.validation_ = validation_label(choice.selection.folds.validation)
@@ -109,7 +110,7 @@ class PolynomialRegressionCV(Regressor):
 
     @property
     def extrapolation_(self) -> str:
-        """The rule beyond the training range: "linear" or "polynomial"."""
+        """The rule beyond the training range: "linear" or "polynomial". For a line they are the same."""
         return self._fitted.spec.extrapolation
 
     @property
@@ -129,7 +130,7 @@ def _grid(name: str, values: Any, check: Callable[[Any], _Value]) -> list[_Value
 
 @np.errstate(over="ignore", invalid="ignore")
 def _results(trials: list[Trial]) -> dict[str, Array]:
-    scores = 1 - np.array([trial.errors for trial in trials])
+    scores = 1 - np.array([trial.split_errors for trial in trials])
     return {
         "degree": np.array([trial.degree for trial in trials]),
         "alpha": np.array([trial.strength for trial in trials]),

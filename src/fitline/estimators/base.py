@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 
 from fitline.core.rows import Rows
 from fitline.core.types import Array
-from fitline.diagnostics.dependence import dependence_note
+from fitline.diagnostics.collinearity import collinearity_note
 from fitline.errors import ConvergenceWarning, InputError, RankWarning
 from fitline.estimators.dask_inputs import is_dask, layout, map_lazily
 from fitline.estimators.dataset import Dataset, Form
@@ -75,7 +75,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if not (streaming and fit.seen.rows < fit.spec.terms.size):  # a stream's first rows prove nothing
             if fit.solution.shortfall:
                 warnings.warn(fit.solution.shortfall, ConvergenceWarning, stacklevel=3)
-            if dependent := dependence_note(fit, form.names(fit.spec.terms.n_columns)):
+            if dependent := collinearity_note(fit, form.names(fit.spec.terms.n_columns)):
                 warnings.warn(sentence(dependent), RankWarning, stacklevel=3)
         self.__dict__.update(_fit=fit, _form=form)
         return self

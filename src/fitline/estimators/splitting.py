@@ -16,7 +16,7 @@ from fitline.selection.folds import listed_folds
 from fitline.selection.validation import FOLDS, Splitting
 
 
-def splitting_of(cv: Any, data: Dataset, random_state: Any) -> Splitting:
+def estimator_splitting(cv: Any, data: Dataset, random_state: Any) -> Splitting:
     if not (folds := fold_count(cv)):
         return Splitting(given=listed_folds(listed_splits(cv, data), len(data.source)))
     group = None if data.groups is None else "groups"

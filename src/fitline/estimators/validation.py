@@ -16,17 +16,18 @@ from fitline.core.checks import one_of, switch
 from fitline.core.rows import Rows
 from fitline.core.terms import Terms
 from fitline.core.types import Array
-from fitline.diagnostics.verdict import Verdict, judge, weigh
+from fitline.diagnostics.evidence import weigh
+from fitline.diagnostics.verdict import Verdict, judge
 from fitline.diagnostics.wild_values import Cell, with_wild_value
 from fitline.errors import InputError
 from fitline.estimators.automatic import PolynomialRegressionCV
 from fitline.estimators.base import Regressor
 from fitline.estimators.dataset import Dataset
 from fitline.estimators.fixed import LinearRegression
-from fitline.estimators.splitting import fold_count, listed_splits, seed_of, splitting_of
+from fitline.estimators.splitting import estimator_splitting, fold_count, listed_splits, seed_of
 from fitline.fitting.spec import Spec
 from fitline.selection.learning import SCORINGS, Point, Scores, Slices, learn, listed_slices, scores_of, shuffled_slices
-from fitline.selection.scores import Errors
+from fitline.selection.scores import ErrorSums
 from fitline.selection.search import Candidates, rescored
 from fitline.selection.validation import cross_validate
 from fitline.solvers.normal import NormalEquation
@@ -90,9 +91,9 @@ class Refits:
         train_errors, test_errors = self._errors(model, train), self._errors(model, test)
         return (train_errors, test_errors) if train_errors and test_errors else None
 
-    def _errors(self, model: Any, part: Array) -> Errors | None:
+    def _errors(self, model: Any, part: Array) -> ErrorSums | None:
         predicted = model.predict(_safe_indexing(self._X, part)).reshape(len(part), -1)
-        return Errors.of(self._rows.targets[part], predicted, self._rows.selected_weights()[part])
+        return ErrorSums.of(self._rows.targets[part], predicted, self._rows.selected_weights()[part])
 
     def learn(self, splits: Iterable[Slices]) -> list[list[Point]]:
         points = []
@@ -108,7 +109,7 @@ def curve_scores(
     scoring = one_of("scoring", scoring or "r2", SCORINGS)
     seed = seed_of(random_state)
     if switch("shuffle", shuffle) and fold_count(cv):
-        folds = splitting_of(cv, data, seed).options(data.source)[-1]
+        folds = estimator_splitting(cv, data, seed).fold_choices(data.source).for_one_model
         sizes, splits = shuffled_slices(folds, data.source, seed, train_sizes)
     else:
         rng = np.random.default_rng(seed) if shuffle else None
@@ -126,7 +127,9 @@ def verdict_on(model: Any, data: Dataset, cv: Any, random_state: Any) -> Verdict
     spec, is_same = equivalent_of(model, data.source.n_columns)
     refits = None if is_same and spec.is_exact else Refits(model, data)
     optimum = replace(spec, solver=NormalEquation())
-    selection = cross_validate(Candidates.named(optimum, None), data.source, splitting_of(cv, data, random_state))
+    selection = cross_validate(
+        Candidates.named(optimum, None), data.source, estimator_splitting(cv, data, random_state)
+    )
     if refits:
         selection = rescored(selection, data.source, refits)
 

@@ -109,7 +109,7 @@ class PreparedRows:
 
     @property
     def n_columns(self) -> int:
-        return len(self.preparation.roles)
+        return len(self.preparation.term_roles)
 
     def __len__(self) -> int:
         return sum(self.counts)

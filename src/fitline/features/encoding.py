@@ -85,7 +85,7 @@ class Number:
         return [self.name, f"{self.column} missing"] if self.indicator else [self.name]
 
     @property
-    def roles(self) -> str:
+    def term_roles(self) -> str:
         return self.role + LINEAR if self.indicator else self.role
 
     def encode(self, frame: pl.DataFrame) -> Encoded:
@@ -121,7 +121,7 @@ class Category:
         return [f"{self.title}={level}" for level in self.levels[self.skipped :]]
 
     @property
-    def roles(self) -> str:
+    def term_roles(self) -> str:
         return self.role * (len(self.levels) - self.skipped)
 
     @cached_property

@@ -33,13 +33,13 @@ class Usable(NamedTuple):
         return [note("left_out", "Left out: $columns.", columns=listed)] if listed else []
 
 
-def usable_columns(roles: ColumnRoles, found: Profile, intercept: bool) -> Usable:
+def usable_columns(roles: ColumnRoles, profile: Profile, intercept: bool) -> Usable:
     """The candidates that can predict anything, and the rest."""
-    reasons = {column: _why_not(column, roles, found) for column in roles.candidates}
-    if not intercept and (own := own_intercept(roles.candidates, found)):
+    reasons = {column: _why_not(column, roles, profile) for column in roles.candidates}
+    if not intercept and (own := own_intercept(roles.candidates, profile)):
         reasons[own] = ""
     if not roles.listed:
-        reasons |= _renamings([column for column, reason in reasons.items() if not reason], roles, found)
+        reasons |= _renamings([column for column, reason in reasons.items() if not reason], roles, profile)
     usable = Usable(
         columns=[column for column, reason in reasons.items() if not reason],
         left_out={column: reason for column, reason in reasons.items() if reason},
@@ -53,35 +53,35 @@ def usable_columns(roles: ColumnRoles, found: Profile, intercept: bool) -> Usabl
     return usable
 
 
-def own_intercept(columns: list[Column], found: Profile) -> Column | None:
+def own_intercept(columns: list[Column], profile: Profile) -> Column | None:
     """The first constant other than 0, which in a fit through the origin does the intercept's job."""
-    constants = (column for column in columns if column.kind == "number" and _is_constant(column.name, found))
-    return next((column for column in constants if found.ranges[column.name][0]), None)
+    constants = (column for column in columns if column.kind == "number" and _is_constant(column.name, profile))
+    return next((column for column in constants if profile.ranges[column.name][0]), None)
 
 
-def _is_constant(name: str, found: Profile) -> bool:
-    return not found.gaps[name] and found.ranges[name][0] == found.ranges[name][1]
+def _is_constant(name: str, profile: Profile) -> bool:
+    return not profile.gaps[name] and profile.ranges[name][0] == profile.ranges[name][1]
 
 
-def _why_not(column: Column, roles: ColumnRoles, found: Profile) -> str:
+def _why_not(column: Column, roles: ColumnRoles, profile: Profile) -> str:
     """The reason to leave a column out, whatever the others hold, or nothing."""
-    if found.gaps[column.name] == found.rows:
+    if profile.gaps[column.name] == profile.rows:
         return "empty"
     if column.kind == "text":
-        return _why_not_text(column.name, roles, found)
-    if _is_constant(column.name, found):
+        return _why_not_text(column.name, roles, profile)
+    if _is_constant(column.name, profile):
         return CONSTANT
-    if column.kind == "date" or roles.listed or found.gaps[column.name] or names_a_time(column.name):
+    if column.kind == "date" or roles.listed or profile.gaps[column.name] or names_a_time(column.name):
         return ""
-    return _why_not_number(column.name, roles, found)
+    return _why_not_number(column.name, roles, profile)
 
 
-def _why_not_text(name: str, roles: ColumnRoles, found: Profile) -> str:
-    counts = found.levels[name, ""]
+def _why_not_text(name: str, roles: ColumnRoles, profile: Profile) -> str:
+    counts = profile.levels[name, ""]
     if counts is None:
         return "too many different texts"
-    levels = len(level_counts(found, name, roles.target))
-    filled = found.rows - found.gaps[name]
+    levels = len(level_counts(profile, name, roles.target))
+    filled = profile.rows - profile.gaps[name]
     if levels == 1:
         return CONSTANT
     nearly_unique = levels > filled / 2 and (levels > _FEW_LEVELS or levels >= filled > 3)
@@ -93,18 +93,18 @@ def _why_not_text(name: str, roles: ColumnRoles, found: Profile) -> str:
     return "nearly all different"
 
 
-def _why_not_number(name: str, roles: ColumnRoles, found: Profile) -> str:
-    values = numbers_of(found.sample, name)
-    low, high = found.ranges[name]
+def _why_not_number(name: str, roles: ColumnRoles, profile: Profile) -> str:
+    values = numbers_of(profile.sample, name)
+    low, high = profile.ranges[name]
     if low % 1 or high % 1 or (values % 1).any():
         return ""
     # A blank header over whole numbers is how pandas and R write their index.
     is_labelled = names_an_id(name) or (roles.has_header and name.lower() in ("column 1", "unnamed: 0"))
     is_named = is_labelled or names_a_counter(name)
-    rows = found.rows + found.dropped.total()
+    rows = profile.rows + profile.dropped.total()
     is_alone = len(roles.candidates) == 1
-    could_count = found.rows - 1 <= high - low < 2 * rows
-    if could_count and (is_named or not is_alone) and _ranks_target(values, numbers_of(found.sample, roles.target)):
+    could_count = profile.rows - 1 <= high - low < 2 * rows
+    if could_count and (is_named or not is_alone) and _ranks_target(values, numbers_of(profile.sample, roles.target)):
         return "a row index"
     if is_alone or not is_named:
         return ""
@@ -127,35 +127,35 @@ def _ranks_target(counter: Array, target: Array) -> bool:
     return bool(pairs.any() and np.mean(changes[pairs > 0] / pairs[pairs > 0]) > 0.3)
 
 
-def _renamings(columns: list[Column], roles: ColumnRoles, found: Profile) -> dict[Column, str]:
+def _renamings(columns: list[Column], roles: ColumnRoles, profile: Profile) -> dict[Column, str]:
     """Of each pair of columns that match value for value, the one to leave out."""
     texts = [column for column in columns if column.kind == "text"]
     if not texts:
         return {}
-    sizes = {column: found.sample.get_column(column.name).n_unique() for column in columns}
+    sizes = {column: profile.sample.get_column(column.name).n_unique() for column in columns}
     reasons: dict[Column, str] = {}
     for label, other in permutations(reversed(columns), 2):
         if label not in texts or label in reasons or other in reasons or sizes[label] != sizes[other]:
             continue
         # The sample can speak only for levels that it holds, and that it holds more than once.
-        if sizes[label] != len(found.levels[label.name, ""] or ()) or 2 * sizes[label] > found.sample.height:
+        if sizes[label] != len(profile.levels[label.name, ""] or ()) or 2 * sizes[label] > profile.sample.height:
             continue
-        codes = np.unique(keys_of(found.sample, label.name), return_inverse=True)[1]
-        keys = keys_of(found.sample, other.name)
+        codes = np.unique(keys_of(profile.sample, label.name), return_inverse=True)[1]
+        keys = keys_of(profile.sample, other.name)
         first_rows = np.unique(codes, return_index=True)[1]
         if len(np.unique(keys[first_rows])) != sizes[label] or (keys != keys[first_rows][codes]).any():
             continue
-        if other.kind == "text" or _measures_levels(other.name, codes, first_rows, roles.target, found):
+        if other.kind == "text" or _measures_levels(other.name, codes, first_rows, roles.target, profile):
             reasons[label] = f"another name for {other.name}"
         else:
             reasons[other] = f"another name for {label.name}"
     return reasons
 
 
-def _measures_levels(name: str, codes: Array, first_rows: Array, target: str, found: Profile) -> bool:
+def _measures_levels(name: str, codes: Array, first_rows: Array, target: str, profile: Profile) -> bool:
     """Whether a number says what its labels say of the target, as a dose does and a postal code does not."""
-    values = numbers_of(found.sample, name)[first_rows]
-    y = numbers_of(found.sample, target)
+    values = numbers_of(profile.sample, name)[first_rows]
+    y = numbers_of(profile.sample, target)
     if np.isnan(values).any():
         return False
     if len(values) < 3:

@@ -28,10 +28,10 @@ class Constant(NamedTuple):
     value: float | str | None  # None where the model's file does not say
 
 
-def constant_of(column: Column, found: Profile) -> Constant:
+def constant_of(column: Column, profile: Profile) -> Constant:
     if column.kind == "text":
-        return Constant(column, next(iter(merge_spellings(found.levels[column.name, ""] or Counter()))))
-    return Constant(column, found.ranges[column.name][0])
+        return Constant(column, next(iter(merge_spellings(profile.levels[column.name, ""] or Counter()))))
+    return Constant(column, profile.ranges[column.name][0])
 
 
 class Growth(NamedTuple):
@@ -46,14 +46,14 @@ class Growth(NamedTuple):
         return [name for place, name in enumerate(self.preparation.names) if place not in earlier]
 
 
-def grow(preparation: Preparation, constants: list[Constant], rows: int, found: Profile) -> Growth:
-    """The preparation of `rows` earlier rows, extended to those in `found`. Each encoding keeps its first columns."""
-    encodings = [_grown(encoding, rows, found, preparation.target) for encoding in preparation.encodings]
-    woken = [constant for constant in constants if _now_varies(constant, found)]
-    encodings += [_woken(constant, rows, found, preparation.target) for constant in woken]
+def grow(preparation: Preparation, constants: list[Constant], rows: int, profile: Profile) -> Growth:
+    """The preparation of `rows` earlier rows, extended to those in `profile`. Each encoding keeps its first columns."""
+    encodings = [_grown(encoding, rows, profile, preparation.target) for encoding in preparation.encodings]
+    woken = [constant for constant in constants if _now_varies(constant, profile)]
+    encodings += [_woken(constant, rows, profile, preparation.target) for constant in woken]
     grown = replace(preparation, columns=preparation.columns + [each.column for each in woken], encodings=encodings)
     places = [place for old, new in zip(preparation.spans, grown.spans, strict=False) for place in new[: len(old)]]
-    values = np.zeros(len(grown.roles))
+    values = np.zeros(len(grown.term_roles))
     first = len(preparation.encodings)
     for encoding, span in zip(encodings[first:], grown.spans[first:], strict=True):
         if isinstance(encoding, Number):
@@ -61,12 +61,12 @@ def grow(preparation: Preparation, constants: list[Constant], rows: int, found: 
     return Growth(grown, np.array(places), values, [each for each in constants if each not in woken])
 
 
-def _grown(encoding: Encoding, rows: int, found: Profile, target: str) -> Encoding:
+def _grown(encoding: Encoding, rows: int, profile: Profile, target: str) -> Encoding:
     if isinstance(encoding, Number):
-        return replace(encoding, indicator=encoding.indicator or bool(found.gaps[encoding.column]))
+        return replace(encoding, indicator=encoding.indicator or bool(profile.gaps[encoding.column]))
     if OTHER in encoding.levels:  # which takes in any new level
         return encoding
-    labels = found.levels[encoding.column, encoding.part]
+    labels = profile.levels[encoding.column, encoding.part]
     if labels is None:
         raise _too_many_levels(encoding.column)
     if encoding.part:  # a date's gaps have their indicator
@@ -75,7 +75,7 @@ def _grown(encoding: Encoding, rows: int, found: Profile, target: str) -> Encodi
     for label, count in labels.items():
         if (code := encoding.code_of(label)) != UNSEEN:
             counts[code] += count
-    spelled = labels if encoding.part else level_counts(found, encoding.column, target)
+    spelled = labels if encoding.part else level_counts(profile, encoding.column, target)
     further = sorted((label for label in spelled if encoding.code_of(label) == UNSEEN), key=level_order)
     counts += [spelled[label] for label in further]
     if len(counts) > MOST_LEVELS:
@@ -88,15 +88,15 @@ def _too_many_levels(name: str) -> InputError:
     return InputError(f"The new rows would take {name!r} past {MOST_LEVELS} levels. {_REFIT}")
 
 
-def _now_varies(constant: Constant, found: Profile) -> bool:
+def _now_varies(constant: Constant, profile: Profile) -> bool:
     name = constant.column.name
     values: set[float | str]
-    if (name, "") in found.levels:
-        if (labels := found.levels[name, ""]) is None:
+    if (name, "") in profile.levels:
+        if (labels := profile.levels[name, ""]) is None:
             raise _too_many_levels(name)
         values = {folded(label) for label in labels}
     else:
-        values = set(found.ranges.get(name, ()))
+        values = set(profile.ranges.get(name, ()))
     if constant.value is None:
         if len(values) > 1:
             raise InputError(f"{name!r} was constant in the model's rows, and now it varies. {_REFIT}")
@@ -104,13 +104,13 @@ def _now_varies(constant: Constant, found: Profile) -> bool:
     return bool(values - {folded(constant.value) if isinstance(constant.value, str) else constant.value})
 
 
-def _woken(constant: Constant, rows: int, found: Profile, target: str) -> Encoding:
+def _woken(constant: Constant, rows: int, profile: Profile, target: str) -> Encoding:
     """The encoding of a column whose earlier rows all held its constant."""
     (name, kind), value = constant
     if isinstance(value, str):
-        further = level_counts(found, name, target)
+        further = level_counts(profile, name, target)
         role = category_of(name, "", merge_spellings(further + Counter([value]))).role
-        return _grown(Category(name, "", role, [value], [1.0], skipped=1), rows, found, target)
+        return _grown(Category(name, "", role, [value], [1.0], skipped=1), rows, profile, target)
     assert value is not None
-    number = Number(column=name, name=name, role=NUMERIC, origin=0.0, fill=value, indicator=bool(found.gaps[name]))
+    number = Number(column=name, name=name, role=NUMERIC, origin=0.0, fill=value, indicator=bool(profile.gaps[name]))
     return replace(days_of(number, value), role=LINEAR) if kind == "date" else number

@@ -18,16 +18,16 @@ _BY_CHANCE = 1e-3
 _MOST_ADJUSTED = 50  # columns of numbers whose effect is taken out before spellings are compared
 
 
-def level_counts(found: Profile, name: str, target: str) -> Counter[str]:
+def level_counts(profile: Profile, name: str, target: str) -> Counter[str]:
     """The rows at each level, under its commonest spelling.
 
     Spellings that differ only in case are one level, unless the target tells them apart: `Yes` and `YES`
     are slips, but `AA`, `Aa` and `aa` are three genotypes.
     """
-    counts = found.levels[name, ""] or Counter()
+    counts = profile.levels[name, ""] or Counter()
     if len({folded(label) for label in counts}) == len(counts):
         return Counter(counts)
-    return merge_spellings(counts, _distinct_cases(found, name, target))
+    return merge_spellings(counts, _distinct_cases(profile, name, target))
 
 
 def merge_spellings(counts: Counter[str], cased: frozenset[str] = frozenset()) -> Counter[str]:
@@ -40,10 +40,10 @@ def merge_spellings(counts: Counter[str], cased: frozenset[str] = frozenset()) -
     return merged
 
 
-def _distinct_cases(found: Profile, name: str, target: str) -> frozenset[str]:
+def _distinct_cases(profile: Profile, name: str, target: str) -> frozenset[str]:
     """The folded labels whose spellings have clearly different targets."""
     rows = pl.DataFrame(
-        {"label": labels_of(found.sample, name).str.strip_suffix("."), "y": _unexplained(found, target)}
+        {"label": labels_of(profile.sample, name).str.strip_suffix("."), "y": _unexplained(profile, target)}
     )
     y = pl.col("y")
     by_spelling = rows.group_by("label").agg(count=pl.len(), mean=y.mean(), squares=((y - y.mean()) ** 2).sum())
@@ -51,19 +51,19 @@ def _distinct_cases(found: Profile, name: str, target: str) -> frozenset[str]:
     for label, *sums in by_spelling.sort("label").iter_rows():
         spellings[folded(label)].append(sums)
     varied = {level: np.array(sums).T for level, sums in spellings.items() if len(sums) > 1}
-    rounding = 1e-20 * float(np.mean(numbers_of(found.sample, target) ** 2))
+    rounding = 1e-20 * float(np.mean(numbers_of(profile.sample, target) ** 2))
     return frozenset(
         level for level, sums in varied.items() if _chance_of_equal_means(sums, rounding) * len(varied) < _BY_CHANCE
     )
 
 
-def _unexplained(found: Profile, target: str) -> Array:
+def _unexplained(profile: Profile, target: str) -> Array:
     """The sample's target, less what a straight line through its complete columns of numbers explains."""
-    y = numbers_of(found.sample, target)
-    names = [name for name in found.ranges if name != target and not found.gaps[name]]
+    y = numbers_of(profile.sample, target)
+    names = [name for name in profile.ranges if name != target and not profile.gaps[name]]
     if not names or len(names) > min(_MOST_ADJUSTED, len(y) / 10):
         return y
-    x = np.column_stack([numbers_of(found.sample, name) for name in names])
+    x = np.column_stack([numbers_of(profile.sample, name) for name in names])
     x = (x - x.mean(axis=0)) / np.maximum(np.ptp(x, axis=0), 1e-300)
     return np.asarray(y - x @ np.linalg.lstsq(x, y - y.mean())[0])
 

@@ -37,35 +37,35 @@ class Markers:
     columns: list[str]  # that are hashed
     intakes: list[Intake]
 
-    def with_rows(self, found: Profile) -> Markers:
+    def with_rows(self, profile: Profile) -> Markers:
         """These markers, and those of each file behind a profile."""
-        sample = _searched(found)
+        sample = _searched(profile)
         hashes = _hashes(self.columns, sample)
         chance = _repeat_chance(hashes)
-        most = max(_FEWEST_MARKED, _MOST_MARKED // len(found.counts))
+        most = max(_FEWEST_MARKED, _MOST_MARKED // len(profile.counts))
         files, starts = np.unique(sample[FILE].to_numpy(), return_index=True)
         intakes = [
-            Intake(found.checksums[file], np.unique(own)[:most].tolist(), chance)
+            Intake(profile.checksums[file], np.unique(own)[:most].tolist(), chance)
             for file, own in zip(files, np.split(hashes, starts[1:]), strict=True)
         ]
         return replace(self, intakes=self.intakes + intakes)
 
-    def refuse_known_rows(self, batches: Batches, found: Profile) -> None:
+    def refuse_known_rows(self, batches: Batches, profile: Profile) -> None:
         """Raise an error if the batches repeat a file that was taken in, or a good part of one."""
         # A sample holds other rows of each file, so only whole small files can be told apart by their hashes.
-        intakes = Markers(self.columns, []).with_rows(found).intakes
-        files = [(each.checksum, *each.hashes) if found.rows < _MOST_SEARCHED else each.checksum for each in intakes]
+        intakes = Markers(self.columns, []).with_rows(profile).intakes
+        files = [(each.checksum, *each.hashes) if profile.rows < _MOST_SEARCHED else each.checksum for each in intakes]
         if len(set(files)) < len(files):
             raise InputError(f"Two of the files hold the same rows, and the model would count them twice. {_REMEDY}")
         if not self.intakes:
             return
         marked = np.array([value for intake in self.intakes for value in intake.hashes], np.uint64)
         met: set[int] = batches.reduce("Checking", partial(_marked_among, self.columns, marked), or_)
-        chance = _repeat_chance(_hashes(self.columns, _searched(found)))
+        chance = _repeat_chance(_hashes(self.columns, _searched(profile)))
         for intake in self.intakes:
             share = len(met.intersection(intake.hashes)) / len(intake.hashes)
-            is_same = share == 1 and intake.checksum in found.checksums
-            by_chance = found.rows * max(chance, intake.repeat_chance)  # the share that fresh rows would meet
+            is_same = share == 1 and intake.checksum in profile.checksums
+            by_chance = profile.rows * max(chance, intake.repeat_chance)  # the share that fresh rows would meet
             overlaps = share >= 0.25 and by_chance < 0.02 and share * len(intake.hashes) >= _FEWEST_MARKED
             if is_same or overlaps:
                 raise InputError(
@@ -74,8 +74,8 @@ class Markers:
                 )
 
 
-def _searched(found: Profile) -> pl.DataFrame:
-    return found.sample.gather_every(1 + found.sample.height // _MOST_SEARCHED)
+def _searched(profile: Profile) -> pl.DataFrame:
+    return profile.sample.gather_every(1 + profile.sample.height // _MOST_SEARCHED)
 
 
 def _hashes(columns: list[str], frame: pl.DataFrame) -> Array:

@@ -9,6 +9,7 @@ _ID = re.compile(
     | ^(row|record|serial|sr|sl|case|order|invoice)[\W_]*(no|nr|num|number|index|id)\W*$
     | (^|[\W_])(id|uuid|key)\W*$ | ^id[\W_] | (?-i:[a-z]I[dD])$"""
 )
+_UNIT = re.compile(r"(?i)^(subject|patient|participant|firm|company|store|site|school|plot|block|batch|run)\W*$")
 _DATED = r"year|yr|date|datetime|timestamp|jahr|datum|année|año|ano|fecha|年份?|日期"
 _TIMED = r"t|time|period|step|epoch|quarter|month|week|day|hour|minute|second|zeit|tag|monat|mois|jour|mes|día|时间"
 _TIME = r"(?i)^(?:(?:decimal|calendar|fiscal|elapsed)[\W_]?)?(?:{})s?(?:[\W_]*(?:no|nr|num|number|index|\(.*\)))?\W*$"
@@ -21,6 +22,11 @@ def folded(label: str) -> str:
 
 def names_an_id(name: str) -> bool:
     return _ID.search(name) is not None
+
+
+def names_a_unit(name: str) -> bool:
+    """Whether the name is that of something that is often numbered, such as `subject`."""
+    return _UNIT.search(name) is not None
 
 
 def names_a_counter(name: str) -> bool:

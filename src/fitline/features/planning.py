@@ -12,7 +12,7 @@ from fitline.core.types import Array
 from fitline.features.encoding import CALENDAR, OTHER, Category, Column, Encoding, Number, numbers_of
 from fitline.features.exclusions import own_intercept
 from fitline.features.levels import level_counts, level_order
-from fitline.features.names import names_an_id
+from fitline.features.names import names_a_unit, names_an_id
 from fitline.features.preparation import Preparation
 from fitline.features.profile import Profile
 from fitline.features.roles import ColumnRoles
@@ -22,27 +22,27 @@ MOST_LEVELS, MOST_INTERACTING = 300, 12
 
 
 def plan(
-    roles: ColumnRoles, columns: list[Column], found: Profile, *, log_target: bool, drop_gaps: bool, intercept: bool
+    roles: ColumnRoles, columns: list[Column], profile: Profile, *, log_target: bool, drop_gaps: bool, intercept: bool
 ) -> Preparation:
-    constant = None if intercept else own_intercept(columns, found)
+    constant = None if intercept else own_intercept(columns, profile)
     encodings: list[Encoding] = []
     for column in columns:
         if column.kind == "text":
-            encodings.append(category_of(column.name, "", level_counts(found, column.name, roles.target)))
+            encodings.append(category_of(column.name, "", level_counts(profile, column.name, roles.target)))
         elif column.kind == "date":
-            encodings += _date(column.name, found, is_alone=len(columns) == 1)
+            encodings += _date(column.name, profile, is_alone=len(columns) == 1)
         else:
-            encodings.append(number_of(column.name, found, LINEAR if column == constant else NUMERIC))
+            encodings.append(number_of(column.name, profile, LINEAR if column == constant else NUMERIC))
     if not intercept and not constant:
         encodings = _with_all_levels_of_the_first(encodings)
     return Preparation(roles.target, log_target, roles.weight, drop_gaps, columns, encodings)
 
 
-def number_of(name: str, found: Profile, role: str) -> Number:
-    low, high = found.ranges[name]
-    known = _known_values(name, found)
+def number_of(name: str, profile: Profile, role: str) -> Number:
+    low, high = profile.ranges[name]
+    known = _known_values(name, profile)
     median = float(np.median(known)) if len(known) else low / 2 + high / 2
-    return Number(column=name, name=name, role=role, origin=0.0, fill=median, indicator=bool(found.gaps[name]))
+    return Number(column=name, name=name, role=role, origin=0.0, fill=median, indicator=bool(profile.gaps[name]))
 
 
 def days_of(number: Number, first_day: float) -> Number:
@@ -51,17 +51,17 @@ def days_of(number: Number, first_day: float) -> Number:
     return replace(number, name=f"{number.column} days", origin=origin, fill=number.fill - origin)
 
 
-def _known_values(name: str, found: Profile) -> Array:
-    values = numbers_of(found.sample, name)
-    return values[~np.isnan(values)] if found.gaps[name] else values
+def _known_values(name: str, profile: Profile) -> Array:
+    values = numbers_of(profile.sample, name)
+    return values[~np.isnan(values)] if profile.gaps[name] else values
 
 
-def _date(name: str, found: Profile, is_alone: bool) -> list[Encoding]:
+def _date(name: str, profile: Profile, is_alone: bool) -> list[Encoding]:
     """The days elapsed, which take powers only if nothing else does, and the parts of the calendar."""
-    days = days_of(number_of(name, found, NUMERIC if is_alone else LINEAR), found.ranges[name][0])
+    days = days_of(number_of(name, profile, NUMERIC if is_alone else LINEAR), profile.ranges[name][0])
     encodings: list[Encoding] = [days]
-    for part in _calendar_parts(np.unique(_known_values(name, found))):
-        category = category_of(name, part, found.levels[name, part] or Counter())
+    for part in _calendar_parts(np.unique(_known_values(name, profile))):
+        category = category_of(name, part, profile.levels[name, part] or Counter())
         if len(category.levels) > 1:
             encodings.append(replace(category, role=LINEAR) if is_alone else category)
     return encodings
@@ -122,7 +122,7 @@ def category_notes(preparation: Preparation) -> list[Note]:
     return [note("categories", "Categories: $columns.", columns=listed)] if listed else []
 
 
-def plan_notes(preparation: Preparation, roles: ColumnRoles, found: Profile) -> list[Note]:
+def plan_notes(preparation: Preparation, roles: ColumnRoles, profile: Profile) -> list[Note]:
     notes = category_notes(preparation)
     kinds = dict(preparation.columns)
     for encoding in preparation.encodings:
@@ -132,7 +132,7 @@ def plan_notes(preparation: Preparation, roles: ColumnRoles, found: Profile) -> 
                 notes.append(note("pooled_levels", "The rarest levels of $column are pooled as (other).", column=name))
         elif kinds[name] == "date":
             notes.append(_date_note(encoding, preparation))
-        elif names_an_id(name) and not roles.listed:
+        elif (names_an_id(name) or names_a_unit(name)) and not roles.listed:
             notes.append(
                 note(
                     "id_as_number",
@@ -143,7 +143,7 @@ def plan_notes(preparation: Preparation, roles: ColumnRoles, found: Profile) -> 
                     drop=Option("drop"),
                 )
             )
-    if filled := [f"{name} ({found.gaps[name]:,})" for name in preparation.number_places if found.gaps[name]]:
+    if filled := [f"{name} ({profile.gaps[name]:,})" for name in preparation.number_places if profile.gaps[name]]:
         template = "Gaps got the column's median and an indicator: $columns. $option drops such rows."
         notes.append(note("filled_gaps", template, columns=filled, option=Option("missing", "drop")))
     return notes

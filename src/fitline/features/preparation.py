@@ -49,18 +49,18 @@ class Preparation:
         return [name for encoding in self.encodings for name in encoding.names]
 
     @property
-    def roles(self) -> str:
-        return "".join(encoding.roles for encoding in self.encodings)
+    def term_roles(self) -> str:
+        return "".join(encoding.term_roles for encoding in self.encodings)
 
     @property
     def owners(self) -> list[str]:
         """The table's column behind each column of numbers."""
-        return [encoding.column for encoding in self.encodings for _ in encoding.roles]
+        return [encoding.column for encoding in self.encodings for _ in encoding.term_roles]
 
     @property
     def spans(self) -> list[range]:
         """Each encoding's columns of numbers."""
-        ends = accumulate((len(encoding.roles) for encoding in self.encodings), initial=0)
+        ends = accumulate((len(encoding.term_roles) for encoding in self.encodings), initial=0)
         return [range(start, stop) for start, stop in pairwise(ends)]
 
     @property

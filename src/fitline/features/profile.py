@@ -48,6 +48,14 @@ class Profile:
         """Whether the sample holds every row."""
         return self.rows <= self.size
 
+    @property
+    def with_extremes(self) -> pl.DataFrame:
+        """The sample, and the rows outside it that set a column's low or high."""
+        if self.is_whole or not self.extremes:
+            return self.sample
+        extremes = pl.concat(self.extremes)
+        return pl.concat([self.sample, extremes.filter(extremes[_LOT] > self.sample[_LOT].max())])
+
     def row_name(self, frame: pl.DataFrame, index: int) -> str:
         """Where a row of the sample or the extremes stands in its file."""
         return f"data row {frame[ROW][index]:,}{self.places[frame[FILE][index]]}"
@@ -76,9 +84,9 @@ class Profile:
         self.counts[-1] += frame.height
         self._draw(tagged(np.flatnonzero(lots <= self._cutoff)))
         records: set[np.intp] = set()
+        self.gaps.update({column.name: column.null_count() for column in frame.get_columns()})
         for name, kind in columns:
             gaps = frame.get_column(name).null_count()
-            self.gaps[name] += gaps
             if kind != "text" and gaps < frame.height:
                 values = numbers_of(frame, name)
                 ends = (np.nanargmin(values), np.nanargmax(values)) if gaps else (values.argmin(), values.argmax())
@@ -125,14 +133,14 @@ class Profile:
             self.levels[key] = counts if more is not None and len(counts) <= _MOST_COUNTED else None
 
 
-def profile(batches: Batches, columns: Sequence[Column], row_filter: RowFilter, seed: int = 0) -> Profile:
+def profile_table(batches: Batches, columns: Sequence[Column], row_filter: RowFilter, seed: int = 0) -> Profile:
     places = [batches.where(i) for i in range(len(batches.parts))]
-    found = batches.reduce("Reading", partial(_profile_file, columns, row_filter, seed, places), Profile.merge)
-    if not found.rows:
-        dropped = ", ".join(dropped_rows(found.dropped))
+    profile = batches.reduce("Reading", partial(_profile_file, columns, row_filter, seed, places), Profile.merge)
+    if not profile.rows:
+        dropped = ", ".join(dropped_rows(profile.dropped))
         raise InputError(f"No row is left to use: {dropped}. Check the table and --target.")
-    found.places = places
-    return found
+    profile.places = places
+    return profile
 
 
 def reading_notes(remarks: list[str]) -> list[Note]:
@@ -148,11 +156,11 @@ def _profile_file(
     frames: Iterator[pl.DataFrame],
     part: Table,
 ) -> Profile:
-    found = Profile(sample_size(len(columns)), counts=[0], checksums=[0])
+    profile = Profile(sample_size(len(columns)), counts=[0], checksums=[0])
     for frame in frames:
-        if (kept := row_filter.apply(frame, found.dropped, places[file])).height:
-            found.add(kept, columns, file, seed)
+        if (kept := row_filter.apply(frame, profile.dropped, places[file])).height:
+            profile.add(kept, columns, file, seed)
             checksum = int(bits_of(numbers_of(kept, row_filter.target)) @ scramble(kept[ROW].to_numpy(), 0))
-            found.checksums[0] = (found.checksums[0] + checksum) % 2**48
-    found.remarks = part.notes
-    return found
+            profile.checksums[0] = (profile.checksums[0] + checksum) % 2**48
+    profile.remarks = part.notes
+    return profile

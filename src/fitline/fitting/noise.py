@@ -69,7 +69,7 @@ class Horizon(NamedTuple):
 class Calibration:
     """What held-out predictions say of one target's errors."""
 
-    errors: ErrorModel | None  # over sqrt(1 / weight + leverage); None if the classical formula fits them
+    error_model: ErrorModel | None  # over sqrt(1 / weight + leverage); None if the classical formula fits them
     unweighted: ErrorModel | None = None  # as they are, for a weighted model's rows of unknown weight
     leverage: float = 0.0  # of a usual row
     horizon: Horizon | None = None
@@ -80,7 +80,7 @@ class Calibration:
         """For columns that now stand at these places."""
         return replace(
             self,
-            errors=self.errors and self.errors.moved(places),
+            error_model=self.error_model and self.error_model.moved(places),
             unweighted=self.unweighted and self.unweighted.moved(places),
             horizon=self.horizon and self.horizon._replace(column=int(places[self.horizon.column])),
         )

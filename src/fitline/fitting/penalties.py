@@ -18,6 +18,8 @@ from fitline.solvers.interface import Problem, Solution, Solver
 from fitline.solvers.objective import Objective
 from fitline.solvers.ridge_path import ridge_path
 
+_BY_NAME: dict[str, type[Penalty]] = {}
+
 
 @dataclass(frozen=True)
 class Penalty(ABC):
@@ -25,6 +27,9 @@ class Penalty(ABC):
     grid: ClassVar[Array]  # the strengths that a search tries, as multiples of the weight sum, in rising order
 
     strength: float
+
+    def __init_subclass__(cls) -> None:
+        _BY_NAME[cls.name] = cls
 
     @classmethod
     def of(cls, strength: float) -> Self | None:
@@ -66,4 +71,4 @@ class Ridge(Penalty):
 
 
 def penalty_named(name: str) -> type[Penalty]:
-    return {kind.name: kind for kind in Penalty.__subclasses__()}[name]
+    return _BY_NAME[name]

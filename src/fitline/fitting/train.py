@@ -35,7 +35,9 @@ def train(spec: Spec, source: Source, previous: Fit | None = None, streaming: bo
     digesting = spec.solver.wants_digest(spec.terms)
     if previous and digesting and not previous.has_digest:
         raise InputError("This model keeps no digest, so only solver='sgd' can go on with it. Or call fit.")
-    if digesting := digesting or bool(previous and previous.has_digest):
+    if previous:
+        digesting = previous.has_digest
+    if digesting:
         refuse_oversize(spec.terms)
     with blas_for(spec.terms.size):
         read = source.reduce(partial(_read, spec.terms, digesting), merge)

@@ -16,7 +16,7 @@ from fitline.fitting.noise import Calibration
 from fitline.fitting.train import least_squares
 from fitline.solvers.system import System
 
-_CLASSICAL = Calibration(errors=None)
+_CLASSICAL = Calibration(error_model=None)
 
 
 class Intervals:
@@ -70,15 +70,20 @@ class Intervals:
             return self._classical(noise, leverage, target)
         # Held-out errors already include the fit's own, at ordinary rows.
         unusual = np.maximum(leverage - 2 * self._usual_leverage, 0) * calibration.dependence
-        if errors := calibration.errors:
-            size = errors.quantile(self._level) * errors.relative_size(rows, predicted)
+        if model := calibration.error_model:
+            size = model.quantile(self._level) * model.relative_size(rows, predicted)
             half = size * np.sqrt(noise + calibration.leverage + unusual)
         else:
             half = self._classical(noise, leverage, target)
-        if (errors := calibration.unweighted) and np.any(unknown):
-            size = errors.quantile(self._level) * errors.relative_size(rows, predicted)
+        if (model := calibration.unweighted) and np.any(unknown):
+            size = model.quantile(self._level) * model.relative_size(rows, predicted)
             half = np.where(unknown, size * np.sqrt(1 + unusual / self._fit.weights.mean_noise), half)
-        return np.asarray(half * np.sqrt(self._growth(rows, calibration)))
+        if (
+            calibration.horizon
+        ):  # only later rows were held out, so earlier ones get at least the training errors' width
+            ahead = half * np.sqrt(self._growth(rows, calibration))
+            half = np.maximum(ahead, self._classical(noise, leverage, target))
+        return np.asarray(half)
 
     def _classical(self, noise: Array | float, leverage: Array, target: int) -> Array:
         return np.asarray(self._unit[target] * np.sqrt(noise + np.maximum(leverage, self._least_leverage)))
@@ -86,8 +91,8 @@ class Intervals:
     def _mean_half_width(self, rows: Rows, predicted: Array, leverage: Array, target: int) -> Array:
         calibration, digest = self._calibration(target), self._fit.digest
         variance = np.maximum(leverage, self._least_leverage) * calibration.dependence
-        if calibration.errors:  # a quiet row's mean still rests on the noisy rows
-            variance *= np.maximum(calibration.errors.relative_size(rows, predicted), 1) ** 2
+        if calibration.error_model:  # a quiet row's mean still rests on the noisy rows
+            variance *= np.maximum(calibration.error_model.relative_size(rows, predicted), 1) ** 2
         bias = calibration.bias + self._penalty_bias[target] + self._growth(rows, calibration) - 1
         return np.asarray(self._unit[target] * np.sqrt(variance + bias * digest.rows / digest.weight))
 

@@ -12,10 +12,10 @@ from fitline.core.types import Array
 from fitline.fitting.fit import Fit
 from fitline.fitting.noise import Calibration, ErrorModel, Factor, Horizon
 from fitline.inference.intervals import usual_leverage
+from fitline.selection.dependence import dependence_of
 from fitline.selection.error_sizes import Bins, groupings, unevenness
+from fitline.selection.forecasts import growth_of, horizon_of, recent_excess
 from fitline.selection.search import LOOK_AHEAD, Selection
-from fitline.selection.series import horizon_of
-from fitline.selection.validation import dependence_of
 
 _FEWEST_RANKED = 40  # independent errors; with fewer, a 95% quantile would rest on one value
 LEVELS = 1 - np.r_[np.linspace(0.98, 0.2, 14), np.geomspace(0.18, 1e-4, 60)]
@@ -28,25 +28,25 @@ def calibrate(fit: Fit, selection: Selection, may_stay_classical: bool = False) 
 
     With `may_stay_classical`, the classical interval is kept unless those errors clearly contradict it.
     """
-    dependence = dependence_of(selection)
     # An unseen level's doubt is added when it is met, so its errors must not widen the intervals of all rows.
     if 0 < np.mean(selection.held_out.at_unseen_level) < 0.5:
         selection = replace(selection, held_out=selection.held_out.without(selection.held_out.at_unseen_level))
-    return tuple(
-        _calibrate(fit, selection, target, dependence, may_stay_classical) for target in range(fit.predictor.n_outputs)
-    )
+    return tuple(_calibrate(fit, selection, target, may_stay_classical) for target in range(fit.predictor.n_outputs))
 
 
-def _calibrate(fit: Fit, selection: Selection, target: int, dependence: float, may_stay_classical: bool) -> Calibration:
+def _calibrate(fit: Fit, selection: Selection, target: int, may_stay_classical: bool) -> Calibration:
     held_out = selection.held_out
     rows, predicted = held_out.rows, held_out.predicted[:, target]
+    dependence = dependence_of(selection, target)
     is_weighted = np.ptp(held_out.weights) > 0
     leverage = usual_leverage(fit) if is_weighted else 0.0
     scaled, _ = standardised_errors(selection, target, leverage, None)
     if not np.isfinite(scaled @ scaled):
-        return Calibration(errors=None)
+        return Calibration(error_model=None)
     horizon = horizon_of(selection, scaled)
     scaled, unscaled = standardised_errors(selection, target, leverage, horizon)
+    recent = recent_excess(selection, scaled)  # the future is most like the latest past
+    scaled, unscaled = recent * scaled, recent * unscaled
     model, chance = _error_model(fit, rows, predicted, scaled, dependence)
     is_classical = (
         may_stay_classical
@@ -57,7 +57,7 @@ def _calibrate(fit: Fit, selection: Selection, target: int, dependence: float, m
         and _has_normal_tails(scaled)
     )
     return Calibration(
-        errors=None if is_classical else model,
+        error_model=None if is_classical else model,
         unweighted=_error_model(fit, rows, predicted, unscaled, dependence)[0] if is_weighted else None,
         leverage=leverage,
         horizon=horizon,
@@ -71,12 +71,7 @@ def standardised_errors(
 ) -> tuple[Array, Array]:
     """The held-out errors as they would be with no horizon: for a weight of 1, and for their own weights."""
     held_out = selection.held_out
-    growth = np.ones(len(held_out.rows))
-    if horizon:
-        times = held_out.rows.column(horizon.column)
-        for split, ranges in enumerate(selection.train_ranges):
-            growth[held_out.splits == split] = horizon.growth(times[held_out.splits == split], ranges)
-    errors = held_out.errors[:, target] / np.sqrt(growth)
+    errors = held_out.residuals[:, target] / np.sqrt(growth_of(selection, horizon))
     return errors / np.sqrt(1 / held_out.weights + leverage), errors
 
 

@@ -72,11 +72,7 @@ def groupings(
     """The ways to group rows that are worth a test."""
     count = int(np.clip(round(len(rows) ** 0.5 / 3), 3, _MOST_BINS))
     found: list[Bins | Levels] = [Bins(None, predicted, count)]
-    for span in categories:
-        codes = np.zeros(len(rows), np.intp)
-        for code, column in enumerate(span, 1):
-            codes[rows.column(column) == 1] = code
-        found.append(Levels(span, codes))
+    found += [Levels(span, rows.level_codes(span)) for span in categories]
     in_categories = {column for span in categories for column in span}
     columns = [j for j in np.flatnonzero(ranges.high > ranges.low).tolist() if j not in in_categories]
     if len(columns) > _MOST_COLUMNS:

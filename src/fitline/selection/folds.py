@@ -18,7 +18,7 @@ from fitline.core.types import Array
 from fitline.errors import InputError
 
 SHUFFLED, REPLICATES, COPIES, GROUPS, LATER, GIVEN = "shuffled", "replicates", "copies", "groups", "later", "given"
-_FEW_KEYS = 15
+FEW_KEYS = 15
 _LUCK_OF_FEW_KEYS, _LUCK_OF_BLOCKS = 100.0, 2.0
 _MOST_BALANCED = 1000  # keys; more even out by themselves
 _MOST_TIMES = 200_000  # that are looked at, to find where blocks of time end
@@ -67,6 +67,16 @@ class Folds:
         return shuffled_folds(len(source), len(self.pieces), seed) if self.kind == SHUFFLED else self
 
 
+class FoldChoices(NamedTuple):
+    strict: Folds
+    lenient: Folds | None = None  # that share points between the folds, where fresh rows may share them too
+
+    @property
+    def for_one_model(self) -> Folds:
+        """Where no degree is chosen, there is no swinging curve for the strict folds to catch."""
+        return self.lenient or self.strict
+
+
 def shuffled_folds(n: int, k: int, seed: int) -> Folds:
     return _each_held_out([Shuffled(n, seed, start, stop) for start, stop in fold_bounds(n, k)], SHUFFLED)
 
@@ -77,24 +87,32 @@ def fold_bounds(n: int, k: int) -> list[tuple[int, int]]:
     return list(pairwise(n * i // k for i in range(k + 1)))
 
 
-def _each_held_out(pieces: list[Subset], kind: str) -> Folds:
+def _each_held_out(pieces: list[Subset], kind: str, count: int | None = None) -> Folds:
+    """Each of the first `count` pieces in turn, with all others to train on."""
     every = range(len(pieces))
-    return Folds(pieces, [tuple(j for j in every if j != i) for i in every], kind)
+    return Folds(pieces, [tuple(j for j in every if j != i) for i in every[:count]], kind)
 
 
-def keyed_folds(key: Key, counted: Census, k: int, seed: int, kind: str, column: str | None = None) -> Folds:
-    """Folds that keep the rows of each key together. `counted` is the census of that key, with that seed."""
-    k = min(k, len(counted.keys))
-    fold_of = (counted.keys % np.uint64(k)).astype(np.int32)
+def keyed_folds(
+    key: Key, counted: Census, k: int, seed: int, kind: str, column: str | None = None, ends: Array | None = None
+) -> Folds:
+    """Folds that keep the rows of each key together. `counted` is the census of that key, with that seed.
+
+    `ends` is True for any of the counted keys that are never held out.
+    """
+    dealt = np.arange(len(counted.keys)) if ends is None else np.flatnonzero(~ends)
+    k = min(k, len(dealt))
+    fold_of = np.full(len(counted.keys), k, np.int32)
     if len(counted.keys) <= _MOST_BALANCED:
         loads = [0] * k
-        for place in np.argsort(-counted.counts, kind="stable").tolist():  # the largest first, to the lightest fold
+        for place in dealt[np.argsort(-counted.counts[dealt], kind="stable")].tolist():  # the largest first
             lightest = loads.index(min(loads))
             fold_of[place] = lightest
             loads[lightest] += int(counted.counts[place])
-    luck = _LUCK_OF_FEW_KEYS if len(counted.keys) <= _FEW_KEYS else 1.0
     partition = Partition(partial(scrambled_key, key, seed), partial(_look_up, counted.keys, fold_of, k))
-    return replace(_each_held_out([partition.piece(i) for i in range(k)], kind), column=column, key=key, luck=luck)
+    pieces = [partition.piece(i) for i in range(k if ends is None else k + 1)]
+    luck = _LUCK_OF_FEW_KEYS if len(counted.keys) <= FEW_KEYS else 1.0
+    return replace(_each_held_out(pieces, kind, k), column=column, key=key, luck=luck)
 
 
 def _look_up(known: Array, fold_of: Array, k: int, keys: Array) -> Array:

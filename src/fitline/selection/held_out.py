@@ -27,7 +27,7 @@ class HeldOut:
     at_unseen_level: Array  # True where that model had no row at one of its levels
 
     @property
-    def errors(self) -> Array:
+    def residuals(self) -> Array:
         return np.asarray(self.actual - self.predicted)
 
     def without(self, unwanted: Array) -> HeldOut:

@@ -19,14 +19,14 @@ from fitline.errors import InputError
 from fitline.fitting.spec import Spec
 from fitline.fitting.train import penalty_kind
 from fitline.selection.folds import SHUFFLED, Folds, fold_bounds
-from fitline.selection.scores import Errors, r_squared
+from fitline.selection.scores import ErrorSums, r_squared
 from fitline.selection.scoring import Scorer
 from fitline.selection.splits import Split, digest_pieces
 
 DEFAULT_SIZES = (0.1, 0.325, 0.55, 0.775, 1.0)
 SCORINGS = {"r2": "R²", "mse": "MSE", "neg_mean_squared_error": "negative MSE"}
 Slices = list[Subset]  # a split's training rows, slice by slice, and last its held-out rows
-Point = tuple[Errors, Errors] | None  # training and held-out errors at one size, if both sides have weight
+Point = tuple[ErrorSums, ErrorSums] | None  # training and held-out errors at one size, if both sides have weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +105,8 @@ def _points(spec: Spec, source: Source, slices: Slices, rough: bool) -> list[Poi
     return points
 
 
-def _errors(digest: Digest, squares: Array) -> Errors:
-    return Errors(digest.rows, digest.weight, digest.target_mean, digest.total_squares, squares, np.nan * squares)
+def _errors(digest: Digest, squares: Array) -> ErrorSums:
+    return ErrorSums(digest.rows, digest.weight, digest.target_mean, digest.total_squares, squares, np.nan * squares)
 
 
 def scores_of(points: list[list[Point]], sizes: Array, scoring: str, degree: int | None) -> Scores:
@@ -116,14 +116,14 @@ def scores_of(points: list[list[Point]], sizes: Array, scoring: str, degree: int
         scored = {split: point for split, point in enumerate(at_size) if point}
         tests = [test for _, test in scored.values()]
         # One row has no variance of its own, so its error is set against that of all the held-out rows.
-        pooled = reduce(Errors.merge, tests) if any(test.rows < 2 for test in tests) else None
+        pooled = reduce(ErrorSums.merge, tests) if any(test.rows < 2 for test in tests) else None
         for split, (train, test) in scored.items():
             train_scores[size, split] = _score(train, train, scoring)
             test_scores[size, split] = _score(test, pooled or test, scoring)
     return Scores(sizes, train_scores, test_scores, scoring, degree)
 
 
-def _score(errors: Errors, baseline: Errors, scoring: str) -> float:
+def _score(errors: ErrorSums, baseline: ErrorSums, scoring: str) -> float:
     if scoring == "r2":
         return r_squared(errors.squares / errors.weight, baseline.total_squares / baseline.weight, baseline.rows)
     return errors.mse if scoring == "mse" else -errors.mse

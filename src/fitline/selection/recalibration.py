@@ -42,8 +42,8 @@ class EarlierRows(NamedTuple):
 def recalibrate(old: Fit, new: Fit, selection: Selection) -> tuple[Calibration, ...]:
     """The old fit's calibration, together with that of the further rows, which `selection` held out."""
     targets = range(new.predictor.n_outputs)
-    calibrations = old.calibration or tuple(Calibration(errors=None) for _ in targets)
-    fresh = calibrate(new, selection, may_stay_classical=calibrations[0].errors is None)
+    calibrations = old.calibration or tuple(Calibration(error_model=None) for _ in targets)
+    fresh = calibrate(new, selection, may_stay_classical=calibrations[0].error_model is None)
     earlier = EarlierRows.of(old, new)
     share = 1 - old.seen.rows / new.seen.rows
     pooled = []
@@ -53,14 +53,14 @@ def recalibrate(old: Fit, new: Fit, selection: Selection) -> tuple[Calibration, 
         horizon = before.horizon or further.horizon
         scaled, unscaled = standardised_errors(selection, target, leverage, horizon)
         variance = float(earlier.after[target]) / old.seen.rows
-        stays_classical = before.errors is None and (further.errors is None or share < 0.1)
-        errors = None if stays_classical else pool.model(before.errors, variance, further.errors, scaled)
+        stays_classical = before.error_model is None and (further.error_model is None or share < 0.1)
+        errors = None if stays_classical else pool.model(before.error_model, variance, further.error_model, scaled)
         unweighted = before.unweighted and pool.model(
             before.unweighted, variance * old.weights.mean_noise, further.unweighted, unscaled
         )
         pooled.append(
             Calibration(
-                errors=errors,
+                error_model=errors,
                 unweighted=unweighted,
                 leverage=leverage,
                 horizon=horizon,
@@ -81,7 +81,7 @@ class _Pool(NamedTuple):
 
     def model(self, old: ErrorModel | None, variance: float, new: ErrorModel | None, errors: Array) -> ErrorModel:
         """`variance` is that of the earlier rows' errors now, and `errors` are those of the further rows."""
-        if old and self.change < _MOST_SCALED:
+        if old and 1 / _MOST_SCALED < self.change < _MOST_SCALED:
             old = replace(old, quantiles=old.quantiles * self.change)
         else:
             old = ErrorModel((), LEVELS, np.sqrt(variance) * ndtri((1 + LEVELS) / 2))

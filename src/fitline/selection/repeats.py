@@ -6,42 +6,57 @@ from functools import partial
 
 import numpy as np
 
-from fitline.core.keys import Census, census, column_key, feature_key, row_key, target_key
+from fitline.core.keys import Census, census, column_key, feature_key, row_key, scrambled_key, target_key
 from fitline.core.rows import Source
 from fitline.core.subsets import sample_of
 from fitline.core.types import Array
-from fitline.selection.folds import COPIES, REPLICATES, Folds, keyed_folds, shuffled_folds
+from fitline.selection.folds import COPIES, FEW_KEYS, REPLICATES, FoldChoices, Folds, keyed_folds, shuffled_folds
 
 _CROWDED = 10  # rows at each point, on average
 _FEW_VALUES = 12
 _SAMPLED_CELLS = 2_000_000
 
 
-def folds_for_repeats(source: Source, k: int, seed: int) -> list[Folds]:
+def folds_for_repeats(source: Source, k: int, seed: int) -> FoldChoices:
     """Folds that keep replicates together if there are any, and else shuffled ones.
 
     A held-out point tests whether the model holds between the points that it was given. Where there may be
-    nothing between them, as with ratings from 1 to 5, folds that share the points come second in the list.
+    nothing between them, as with ratings from 1 to 5, there are also lenient folds that share the points.
     """
     shuffled = shuffled_folds(len(source), k, seed)
     if not census(source, partial(column_key, 0), seed).repeats:  # far quicker than a key of all the columns
-        return [shuffled]
+        return FoldChoices(shuffled)
     points = census(source, feature_key, seed)
     if not points.repeats:
-        return [shuffled]
+        return FoldChoices(shuffled)
     count = len(points.keys) if points.complete else np.inf
     has_hub = count > _FEW_VALUES and points.largest > len(source) / k  # such as the zeros of an amount
     is_crowded = len(source) >= _CROWDED * count
-    by_point = keyed_folds(feature_key, points, k, seed, REPLICATES)
+    by_point = keyed_folds(feature_key, points, k, seed, REPLICATES, ends=_end_points(source, points, seed))
     if not (has_hub or is_crowded or count < 3 * (1 + source.n_columns)):
-        return [by_point]
+        return FoldChoices(by_point)
     columns = _distinct_values(source)
     indicators = sum(len(values) <= 2 for values in columns)
     if count < 3 * (1 + indicators):  # each point has a coefficient almost to itself, which no other point can give
-        return [_by_copies(source, k, seed, points, indicators) or shuffled]
+        return FoldChoices(_by_copies(source, k, seed, points, indicators) or shuffled)
     if has_hub or (is_crowded and all(map(_is_discrete, columns))):
-        return [by_point, _by_copies(source, k, seed, points, indicators) or shuffled]
-    return [by_point]
+        return FoldChoices(by_point, _by_copies(source, k, seed, points, indicators) or shuffled)
+    return FoldChoices(by_point)
+
+
+def _end_points(source: Source, points: Census, seed: int) -> Array | None:
+    """Among a few points, those at the ends of a column's range, if enough lie between.
+
+    Holding one out would test a long extrapolation, which says little of the fit within the range.
+    """
+    if len(points.keys) > FEW_KEYS:
+        return None
+    sample = sample_of(source, 1000)
+    x = sample.matrix()
+    x = x[:, [len(np.unique(column)) > 2 for column in x.T]]
+    at_end = ((x == x.min(axis=0)) | (x == x.max(axis=0))).any(axis=1)
+    ends = np.isin(points.keys, scrambled_key(feature_key, seed, sample)[at_end])
+    return ends if ends.any() and np.count_nonzero(~ends) >= max(3, len(ends) / 2) else None
 
 
 def _distinct_values(source: Source) -> list[Array]:

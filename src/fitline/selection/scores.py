@@ -15,7 +15,7 @@ from fitline.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Errors:
+class ErrorSums:
     """Weighted sums, one for each target."""
 
     rows: int
@@ -26,7 +26,7 @@ class Errors:
     absolute: Array
 
     @classmethod
-    def of(cls, y: Array, predicted: Array, weights: Array) -> Errors | None:
+    def of(cls, y: Array, predicted: Array, weights: Array) -> ErrorSums | None:
         if not (weight := float(weights.sum(dtype=np.float64))):
             return None
         shifted = y - y[np.argmax(weights > 0)].astype(np.float64)  # so that a constant has no variance at all
@@ -41,9 +41,9 @@ class Errors:
             absolute=np.einsum("i,it->t", weights, abs(errors)),
         )
 
-    def merge(self, other: Errors) -> Errors:
+    def merge(self, other: ErrorSums) -> ErrorSums:
         weight, shift = self.weight + other.weight, other.mean - self.mean
-        return Errors(
+        return ErrorSums(
             rows=self.rows + other.rows,
             weight=weight,
             mean=self.mean + shift * (other.weight / weight),
@@ -52,10 +52,10 @@ class Errors:
             absolute=self.absolute + other.absolute,
         )
 
-    def standing_for(self, weight: float) -> Errors:
+    def standing_for(self, weight: float) -> ErrorSums:
         """The sums of rows of this total weight, of which these are a sample."""
         times = weight / self.weight
-        return Errors(
+        return ErrorSums(
             rows=round(self.rows * times),
             weight=weight,
             mean=self.mean,
@@ -64,9 +64,15 @@ class Errors:
             absolute=self.absolute * times,
         )
 
-    def changed(self, ratio: float) -> Errors:
-        """The sums if each error were `ratio` times as large."""
-        return replace(self, squares=self.squares * ratio**2, absolute=self.absolute * ratio)
+    @property
+    def is_exact(self) -> bool:
+        """Whether the errors are mere rounding, whose pattern says nothing of real ones."""
+        return bool((self.squares <= 1e-24 * (self.total_squares + self.weight * self.mean**2)).all())
+
+    def with_squares(self, squares: Array) -> ErrorSums:
+        """The sums if errors of the same pattern had these squares."""
+        absolute_over_rms = np.sqrt(2 / np.pi) if self.is_exact else self.mae / self.rmse
+        return replace(self, squares=squares, absolute=absolute_over_rms * np.sqrt(squares * self.weight))
 
     @property
     def r2(self) -> float:
@@ -93,14 +99,14 @@ def r_squared(squares: Array, total_squares: Array, rows: int) -> float:
     return float(np.where(varies, 1 - squares / np.where(varies, total_squares, 1), squares == 0).mean())
 
 
-def measure(predict: Callable[[Rows], Array], source: Source) -> Errors:
-    errors: Errors | None = source.reduce(partial(_measure, predict), merge)
+def measure(predict: Callable[[Rows], Array], source: Source) -> ErrorSums:
+    errors: ErrorSums | None = source.reduce(partial(_measure, predict), merge)
     if errors is None:
         raise InputError("There is nothing to score: no rows are given, or every sample weight is zero.")
     return errors
 
 
-def _measure(predict: Callable[[Rows], Array], rows: Rows) -> Errors | None:
+def _measure(predict: Callable[[Rows], Array], rows: Rows) -> ErrorSums | None:
     errors = None
     for part in rows.parts():
         predicted, weights = predict(part), part.selected_weights()
@@ -108,5 +114,5 @@ def _measure(predict: Callable[[Rows], Array], rows: Rows) -> Errors | None:
             raise InputError(f"y has {part.targets.shape[1]} targets, but the model predicts {predicted.shape[1]}.")
         if not (np.isfinite(part.targets).all() and 0 <= weights.min() <= weights.max() < np.inf):
             part.refuse_bad_values()
-        errors = merge(errors, Errors.of(part.targets, predicted, weights))
+        errors = merge(errors, ErrorSums.of(part.targets, predicted, weights))
     return errors

@@ -19,8 +19,9 @@ from fitline.fitting.spec import CURVE, STRAIGHT, Spec
 from fitline.fitting.train import penalty_kind, train
 from fitline.selection.edges import curve_holds
 from fitline.selection.folds import LATER, Folds
+from fitline.selection.gaps import probes_of, with_swings_marked
 from fitline.selection.held_out import HeldOut, hold_out
-from fitline.selection.scores import Errors
+from fitline.selection.scores import ErrorSums
 from fitline.selection.scoring import Scored, Scorer
 from fitline.selection.splits import Split, digest_folds
 from fitline.selection.trials import Baseline, Trial, best_by_degree, best_of, standard_error, steadily_below
@@ -29,6 +30,7 @@ MAX_TERMS = 2000
 HIGHEST_DEGREE = 10
 SMALL_TERMS = 300
 READABLE_TERMS = 15
+_RIVAL_TERMS, _NEXT_DEGREE_TERMS = 60, 1000
 LOOK_AHEAD = 3  # degrees past the best, since a curve such as a sine gains only every few degrees
 
 
@@ -50,8 +52,13 @@ class Candidates:
     earlier: Digest | None = None  # rows that train in every split
 
     @classmethod
-    def named(cls, spec: Spec, rival_degrees: Sequence[int] | None = ()) -> Candidates:
-        return cls(spec, rival_degrees, rules=(spec.extrapolation,), is_named=True)
+    def named(cls, spec: Spec, rivals: Sequence[int] | None = ()) -> Candidates:
+        return cls(spec, rivals, rules=(spec.extrapolation,), is_named=True)
+
+    @property
+    def rivals(self) -> Candidates:
+        """The candidates other than a named spec. Their penalties are normalised, so that one grid suits any units."""
+        return replace(self, spec=replace(self.spec, normalize=True)) if self.is_named else self
 
     def spec_of(self, trial: Trial) -> Spec:
         return replace(
@@ -70,6 +77,7 @@ class Selection:
     winner: Trial
     held_out: HeldOut  # the winner's predictions, of which its scores are the sums
     trials: list[Trial]  # under the winner's rule beyond the range
+    is_named: bool  # the winner was given, and not chosen
     folds: Folds
     baseline: Baseline
     train_ranges: list[Ranges]  # of each split
@@ -78,6 +86,8 @@ class Selection:
 def select(candidates: Candidates, source: Source, folds: Folds, progress: Progress = quietly) -> Selection:
     """Score the candidates from one digest of each fold, pick the winner, and predict the held-out rows with it."""
     trials, splits, baseline = _explore(candidates, source, folds, progress)
+    if len(trials) > 1 and (probes := probes_of(source, splits[-1].train.ranges)):
+        trials = with_swings_marked(trials, probes, baseline.variance)
     if candidates.is_named:
         spec = candidates.spec
         winner, trials = trials[0], trials[1:]
@@ -95,6 +105,7 @@ def select(candidates: Candidates, source: Source, folds: Folds, progress: Progr
         winner=winner,
         held_out=held_out,
         trials=trials,
+        is_named=candidates.is_named,
         folds=folds,
         baseline=baseline,
         train_ranges=[split.train.ranges for split in splits],
@@ -106,32 +117,38 @@ def _explore(
 ) -> tuple[list[Trial], list[Split], Baseline]:
     """The trials, with a named spec's first. Also the last digests of the folds, and their baseline.
 
-    Small models come first, from exact digests. Large ones are digested only if they still look promising.
+    Small models come first. Large ones are digested only if they still look promising, and only roughly.
     """
     spec = candidates.spec
-    left = list(degrees_within(spec.terms, candidates.max_terms) if candidates.degrees is None else candidates.degrees)
-    exact = candidates.strengths is not None and candidates.degrees is not None
-    wanted = [degree for degree in left if exact or degree <= spec.degree or not candidates.is_large(degree)]
-    wanted = wanted or ([] if candidates.is_named else left)
+    degrees = degrees_within(spec.terms, candidates.max_terms) if candidates.degrees is None else candidates.degrees
+    all_are_given = candidates.strengths is not None and candidates.degrees is not None
+    small = [degree for degree in degrees if all_are_given or degree <= spec.degree or not candidates.is_large(degree)]
+    large = [degree for degree in degrees if degree not in small]
     trials: list[Trial] = []
-    while True:
-        scores_named = candidates.is_named and not trials
-        top = max([*wanted, spec.degree] if scores_named else wanted)
-        rough = candidates.strengths is None and candidates.is_large(top) and not scores_named
-        progress(f"Cross-validating up to degree {top}", None)
-        splits: list[Split] = []  # frees the last digests first
-        with blas_for(spec.terms.at_degree(top).size):
-            splits = digest_folds(source, folds, spec.terms.at_degree(top), rough, candidates.earlier)
+    if small or candidates.is_named:
+        splits = _digests(candidates, source, folds, max([spec.degree, *small]), False, progress)
         baseline = Baseline.of(splits)
-        if scores_named:
+        if candidates.is_named:
             own = replace(candidates, strengths=[spec.strength], penalty=penalty_kind(spec))
-            trials += _score(own, source, splits, baseline, [spec.degree], rough)
-            candidates = replace(candidates, spec=replace(spec, normalize=True))
-        trials += _score(candidates, source, splits, baseline, wanted, rough)
-        left = [degree for degree in left if degree not in wanted]
-        furthest = best_of(trials).degree + LOOK_AHEAD if candidates.degrees is None else np.inf
-        if not (wanted := [degree for degree in left if degree <= furthest]):
-            return trials, splits, baseline
+            trials += _score(own, source, splits, baseline, [spec.degree], rough=False)
+        trials += _score(candidates.rivals, source, splits, baseline, small, rough=False)
+    rough = candidates.strengths is None
+    while promising := [d for d in large if candidates.degrees or d <= best_of(trials).degree + LOOK_AHEAD]:
+        splits = []  # frees the last digests first
+        splits = _digests(candidates, source, folds, max(promising), rough, progress)
+        baseline = Baseline.of(splits)
+        trials += _score(candidates.rivals, source, splits, baseline, promising, rough)
+        large = large[len(promising) :]
+    return trials, splits, baseline
+
+
+def _digests(
+    candidates: Candidates, source: Source, folds: Folds, degree: int, rough: bool, progress: Progress
+) -> list[Split]:
+    progress(f"Cross-validating up to degree {degree}", None)
+    terms = candidates.spec.terms.at_degree(degree)
+    with blas_for(terms.size):
+        return digest_folds(source, folds, terms, rough, candidates.earlier)
 
 
 def _score(
@@ -163,22 +180,38 @@ def degrees_within(terms: Terms, budget: int, highest: int = HIGHEST_DEGREE) -> 
     return [degree for degree, size in sizes.items() if degree == 1 or sizes[degree - 1] < size <= budget]
 
 
+def rival_degrees(terms: Terms) -> list[int]:
+    """The degrees that are cheap to try beside a named one: those with few terms, and the next if it is affordable."""
+    if terms.n_columns > _NEXT_DEGREE_TERMS:
+        return []
+    return sorted({*degrees_within(terms, _NEXT_DEGREE_TERMS, terms.degree + 1), *degrees_within(terms, _RIVAL_TERMS)})
+
+
 def _choose(candidates: Candidates, trials: list[Trial], folds: Folds) -> Trial:
     """The lowest degree within one standard error of the best, with its best penalty."""
+    trials = [trial for trial in trials if trial.swings_in is None and trial.comparable] or trials
     best = best_of(trials)
-    margin = standard_error(best.errors) + 1e-18  # exact fits differ only by rounding
+    margin = standard_error(best.split_errors) + 1e-18  # exact fits differ only by rounding
 
     def is_close(trial: Trial) -> bool:
-        if trial.error < folds.luck * best.error and not steadily_below(best.errors, trial.errors, standard_errors=2.5):
+        if trial.error < folds.luck * best.error and not steadily_below(
+            best.split_errors, trial.split_errors, standard_errors=2.5
+        ):
             return True
         return trial.error <= best.error + margin and not best.outclasses(trial)
 
-    chosen = next(filter(is_close, best_by_degree(trials)), best)
+    close = [trial for trial in best_by_degree(trials) if is_close(trial)]
+
+    def is_far_behind(trial: Trial) -> bool:
+        """In most splits, though one that holds out an extreme row hides that in the total."""
+        return any(steadily_below(other.split_errors, trial.split_errors, 2, times=2) for other in close)
+
+    chosen = next((trial for trial in close if not is_far_behind(trial)), best)
     is_readable = chosen.degree == 1 or candidates.spec.terms.at_degree(chosen.degree).size <= READABLE_TERMS
     if candidates.strengths is None and is_readable:
         # Plain least squares has an equation and p-values, so it wins a near tie.
-        plain = best_of(t for t in trials if t.degree == chosen.degree and not t.strength)
-        return plain if plain.error <= chosen.error + margin / 4 else chosen
+        plain = (t for t in trials if t.degree == chosen.degree and not t.strength)
+        return next((trial for trial in plain if trial.error <= chosen.error + margin / 4), chosen)
     return chosen
 
 
@@ -191,9 +224,11 @@ def _choose_rule(candidates: Candidates, trials: list[Trial], source: Source, fo
         return STRAIGHT
     twins = {t.extrapolation: t for t in trials if (t.degree, t.strength) == (chosen.degree, chosen.strength)}
     curved, straight = twins[CURVE], twins[STRAIGHT]
-    if curved.outclasses(straight) or (folds.kind == LATER and curved.error < straight.error / 2):
+    if folds.kind == LATER:  # these folds hold out the edge themselves
+        return CURVE if curved.error < straight.error / chosen.degree**2 else STRAIGHT
+    if curved.outclasses(straight):
         return CURVE
-    if folds.kind == LATER or candidates.is_large(chosen.degree) or curved.error > 1.1 * straight.error + 1e-18:
+    if candidates.is_large(chosen.degree) or curved.error > 1.1 * straight.error + 1e-18:
         return STRAIGHT
     return (
         CURVE
@@ -217,7 +252,7 @@ def _descended(spec: Spec, optimum: Trial, rows: Rows, folds: Folds, baseline: B
 
 
 def rescored(
-    selection: Selection, source: Source, refit: Callable[[Array, Array], tuple[Errors, Errors] | None]
+    selection: Selection, source: Source, refit: Callable[[Array, Array], tuple[ErrorSums, ErrorSums] | None]
 ) -> Selection:
     """With the winner scored by a model that no spec describes: `refit` gives its training and held-out errors."""
     numbers, winner = selection.folds.row_numbers(source), selection.winner

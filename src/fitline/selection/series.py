@@ -1,55 +1,46 @@
-"""Rows in time: whether neighbours' errors go together, and how errors grow with the horizon."""
+"""Whether rows are a series: they have times, and the errors of neighbours in time go together."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fitline.core.keys import means_by_key
+from fitline.core.rows import Source
 from fitline.core.types import Array
 from fitline.features.names import names_a_date, names_a_time
-from fitline.fitting.noise import Horizon
 from fitline.selection.folds import Time
-from fitline.selection.held_out import HeldOut
+from fitline.selection.held_out import HeldOut, hold_out
 from fitline.selection.search import Selection
+from fitline.selection.trials import best_of
 
 _FEWEST_TIMES = 16
+_SEASONS = 4, 7, 12, 24, 52  # quarters, weekdays, months, hours and weeks
 _LEAST_SHARED = 0.2  # of the errors' variance, between neighbours
 _ROUNDING = 1e-20  # of the target's variance
 
 
-def series_time(selection: Selection, names: Sequence[object] | None) -> Time | None:
-    """The column of times along which the winner's held-out errors go together most, if there is one.
+def series_time(selection: Selection, source: Source, names: Sequence[object] | None) -> Time | None:
+    """The column of times along which held-out errors go together most, if there is one.
 
     `names` are those of the features, where no preparation says which are dates.
     """
-    if selection.winner.error < _ROUNDING:
+    times = _time_columns(selection, names)
+    # A named degree that is too low leaves errors that go together, which is no sign of a series.
+    best = best_of([selection.winner, *selection.trials]) if selection.is_named else selection.winner
+    if not times or best.error < _ROUNDING:
         return None
     held_out = selection.held_out
-    errors = held_out.errors[:, 0] * np.sqrt(held_out.weights)
-    errors -= errors.mean()
-    shared = {time: _shared_by_neighbours(selection, time, errors) for time in _time_columns(selection, names)}
-    clear = [time for time, share in shared.items() if share > _LEAST_SHARED]
-    return max(clear, key=shared.__getitem__, default=None)
-
-
-def _shared_by_neighbours(selection: Selection, time: Time, errors: Array) -> float:
-    """The share of the errors' variance that neighbours in time have in common, or 0 if chance could give as much."""
-    times = time.key(selection.held_out.rows)
-    counts, means = _by_time(times, errors)
-    if len(means) < _FEWEST_TIMES or not means.any():
-        return 0.0
-    # A curve in time follows part of any wandering, and leaves errors that are less alike than the rows are.
-    followed = selection.spec.degree if _is_only_number(selection, time) else 1
-    least = 1.25 if followed > 3 else 2.5  # standard errors
-
-    def clear_correlation(values: Array) -> float:
-        correlation = _neighbour_correlation(values) + (followed + 1) / len(values)
-        return correlation if correlation * np.sqrt(len(values)) > least else 0.0
-
-    from_time_to_time = clear_correlation(means) * np.average(means**2, weights=counts) / errors.var()
-    from_row_to_row = clear_correlation(errors[np.argsort(times, kind="stable")])
-    return float(max(from_time_to_time, from_row_to_row))
+    if best is not selection.winner:
+        held_out = hold_out(source, best.models, selection.baseline.rows)
+    varied = np.flatnonzero(selection.train_ranges[0].varied).tolist()
+    categories = selection.spec.preparation.category_spans if selection.spec.preparation else []
+    shared = {
+        time: _shared_by_neighbours(held_out, time, best.degree if varied == [time.column] else 1, categories)
+        for time in times
+    }
+    return max((time for time in times if shared[time] > _LEAST_SHARED), key=shared.__getitem__, default=None)
 
 
 def _time_columns(selection: Selection, names: Sequence[object] | None) -> list[Time]:
@@ -69,78 +60,55 @@ def _time_columns(selection: Selection, names: Sequence[object] | None) -> list[
 
 
 def _never_comes_round(times: Array) -> bool:
+    return _is_ordered(times) or len(np.unique(times)) == len(times)
+
+
+def _is_ordered(times: Array) -> bool:
     steps = np.diff(times)
-    return bool((steps >= 0).all() or (steps <= 0).all() or len(np.unique(times)) == len(times))
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _is_only_number(selection: Selection, time: Time) -> bool:
-    return np.flatnonzero(selection.train_ranges[0].varied).tolist() == [time.column]
-
-
-def _by_time(times: Array, values: Array) -> tuple[Array, Array]:
-    """The number and the mean of the values at each time, in order."""
-    _, places, counts = np.unique(times, return_inverse=True, return_counts=True)
-    return counts, np.bincount(places, values) / counts
-
-
-def _neighbour_correlation(values: Array) -> float:
-    return float(values[1:] @ values[:-1] / (values @ values or 1))
-
-
-def serial_dependence(times: Array, errors: Array) -> float:
-    """How many times it takes to say as much as one independent time would."""
-    correlation = np.clip(_neighbour_correlation(_by_time(times, errors)[1]), 0, 0.999)
-    return float((1 + correlation) / (1 - correlation))
-
-
-def beats_last_value(selection: Selection) -> bool:
-    """Whether the winner's forecasts are clearly better than repeating the last value before each block."""
-    held_out, time = selection.held_out, selection.folds.time
-    assert time
-    times, actual = time.key(held_out.rows), held_out.actual[:, 0]
-    own = naive = 0.0
-    for split in np.unique(held_out.splits)[1:]:  # the rows before the first block are not at hand
-        block = held_out.splits == split
-        last_value = actual[times == times[held_out.splits < split].max()].mean()
-        own += held_out.weights[block] @ held_out.errors[block, 0] ** 2
-        naive += held_out.weights[block] @ (actual[block] - last_value) ** 2
-    return own <= 0.7 * naive
-
-
-def horizon_of(selection: Selection, errors: Array) -> Horizon | None:
-    """How fast the variance of errors grows beyond the range, from how they wander within each held-out block."""
-    time = selection.folds.time
-    if not time or time.column is None or not errors.any():
-        return None
-    held_out = selection.held_out
-    times = time.key(held_out.rows)
-    wandering = _wandering(held_out, times, errors)
-    variance = float(np.mean(errors**2))
-    unit = Horizon(time.column, 1.0)
-    ahead = sum(
-        (unit.growth(times[held_out.splits == split], ranges) - 1).sum()
-        for split, ranges in enumerate(selection.train_ranges)
-    ) / len(times)
-    if not ahead:
-        return None
-    # Some growth is always allowed for, since few blocks cannot rule it out.
-    grown = np.clip(wandering * ahead, 0.02 * variance, 0.6 * variance)
-    return Horizon(time.column, float(grown / ahead / (variance - grown)))
-
-
-def _wandering(held_out: HeldOut, times: Array, errors: Array) -> float:
-    """The variance that errors gain in each unit of time: from a quarter of a block apart to three quarters."""
-    sums = np.zeros((2, 3))
-    for split in np.unique(held_out.splits):
-        block = held_out.splits == split
-        own_times = np.unique(times[block])
-        means = _by_time(times[block], errors[block])[1]
-        if len(means) < 3:
-            continue
-        for row, lag in enumerate((max(1, len(means) // 4), max(2, 3 * len(means) // 4))):
-            changes = means[lag:] - means[:-lag]
-            sums[row] += len(changes), changes @ changes, (own_times[lag:] - own_times[:-lag]).sum()
-    if not sums[:, 0].all():
+def _shared_by_neighbours(held_out: HeldOut, time: Time, degree_in_time: int, categories: list[range]) -> float:
+    """The largest share of a target's errors that neighbours have in common, beyond what chance could give."""
+    distinct, steps = np.unique(time.key(held_out.rows), return_inverse=True)
+    if len(distinct) < _FEWEST_TIMES:
         return 0.0
-    (near_squares, near_lag), (far_squares, far_lag) = sums[:, 1:] / sums[:, :1]
-    return float((far_squares - near_squares) / (far_lag - near_lag)) if far_lag > near_lag else 0.0
+    orders = list(_orders_of_neighbours(held_out, steps, categories))
+    shares = [0.0]
+    for errors in held_out.residuals.T * np.sqrt(held_out.weights):
+        if not (errors := errors - errors.mean()).any():
+            continue
+        means = means_by_key(steps, errors)
+        of_times = np.mean(means[steps] ** 2) / errors.var()
+        shares.append(of_times * _clear_correlation(means, 1, degree_in_time))
+        shares += [of_times * _clear_correlation(means, lag, 1) for lag in _SEASONS if 4 * lag <= len(means)]
+        shares += [_clear_correlation(errors[order], 1, degree_in_time) for order in orders]
+    return float(max(shares))
+
+
+def _orders_of_neighbours(held_out: HeldOut, steps: Array, categories: list[range]) -> Iterator[Array]:
+    """Where several rows share a time, the orders in which each row follows its neighbour in time.
+
+    That is the table's own if it runs through time, once or for each unit of a panel, or else that by a category.
+    """
+    if steps.max() + 1 == len(steps):
+        return
+    orders = [np.arange(len(steps))]
+    orders += [np.lexsort((steps, held_out.rows.level_codes(span))) for span in categories]
+    for order in orders:
+        if np.mean(abs(np.diff(steps[order])) == 1) > 0.5 or (order is orders[0] and _is_ordered(steps)):
+            yield order
+
+
+def _clear_correlation(values: Array, lag: int, degree_in_time: int) -> float:
+    """The correlation of values that lie `lag` apart, or 0 if chance could give as much."""
+    # A curve in time follows part of any wandering, and leaves errors that are less alike than the rows are.
+    correlation = lagged_correlation(values, lag) + (degree_in_time + 1) / len(values)
+    standard_errors = 1.25 if degree_in_time > 3 else 2.5
+    if lag > 1:  # several seasons are tried
+        standard_errors = 3.3
+    return correlation if correlation * np.sqrt(len(values)) > standard_errors else 0.0
+
+
+def lagged_correlation(values: Array, lag: int) -> float:
+    return float(values[lag:] @ values[:-lag] / (values @ values or 1))

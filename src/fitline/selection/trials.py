@@ -22,11 +22,13 @@ class Trial:
     strength: float
     extrapolation: str
     error: float  # of all the held-out rows together
-    errors: Array  # of each split's
+    split_errors: Array  # of each split's
     train_error: float  # averaged over the splits, each over the variance of its own training rows
     excess: float  # of the held-out error over the training error, both over the held-out rows' variance
-    comparable: bool = True  # the penalty does on all rows what it did in the folds
-    fits: tuple[tuple[FoldModel, ...], slice] = (), slice(0)  # each split's, and this trial's outputs in those
+    comparable: bool  # the penalty does on all rows what it did in the folds
+    shared_models: tuple[FoldModel, ...]  # each split's, with outputs for every strength
+    outputs: slice  # this trial's among those
+    swings_in: int | None = None  # a column between whose few values the curve swings
 
     @property
     def r2(self) -> float:
@@ -40,24 +42,30 @@ class Trial:
     def spread(self) -> float:
         """The standard deviation of R² over the splits."""
         with np.errstate(over="ignore", invalid="ignore"):
-            return float(self.errors.std())
+            return float(self.split_errors.std())
 
     @property
     def models(self) -> list[FoldModel]:
-        models, outputs = self.fits
-        return [model._replace(predictor=model.predictor.outputs(outputs)) for model in models]
+        return [model._replace(predictor=model.predictor.outputs(self.outputs)) for model in self.shared_models]
 
     def outclasses(self, other: Trial) -> bool:
-        """Whether this saves a tenth of the other's error, and by more than two paired standard errors."""
+        """Whether this saves a tenth of the other's error, and by more than two paired standard errors.
+
+        Where one split has most of the error, a steady gain of three quarters does too.
+        """
         gain = other.error - self.error
-        return gain >= other.error / 10 and gain > max(2 * standard_error(other.errors - self.errors), 1e-12)
+        if gain > max(3 * self.error, 1e-12) and steadily_below(self.split_errors, other.split_errors, 2.5):
+            return True
+        return gain >= other.error / 10 and gain > max(
+            2 * standard_error(other.split_errors - self.split_errors), 1e-12
+        )
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def steadily_below(errors: Array, others: Array, standard_errors: float) -> bool:
-    """Whether the ratio of two sets of errors is clearly below 1 across the splits, and not just in the worst."""
+def steadily_below(errors: Array, others: Array, standard_errors: float, times: float = 1) -> bool:
+    """Whether the ratio of two sets of errors is clearly below 1 / `times` across the splits, and not just in the worst."""
     ratios = np.log(np.minimum(others, 1e100) + 1e-20) - np.log(errors + 1e-20)
-    return bool(ratios.mean() > standard_errors * standard_error(ratios))
+    return bool(ratios.mean() - np.log(times) > standard_errors * standard_error(ratios))
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -85,7 +93,7 @@ class Baseline:
     weights: Array  # of each split's held-out rows
     train_weights: Array
     train_variances: Array  # splits × targets
-    errors: Array  # each split's, of predicting the mean of its training rows
+    split_errors: Array  # each split's, of predicting the mean of its training rows
     rows: int  # that are held out
     train_rows: int  # in the smallest training set
     weight: float  # of all rows
@@ -108,7 +116,7 @@ class Baseline:
             weights=weights,
             train_weights=np.array([train.weight for train in trains]),
             train_variances=_positive(np.array([_total_squares(train) / train.weight for train in trains])),
-            errors=(missed / variance).mean(axis=1),
+            split_errors=(missed / variance).mean(axis=1),
             rows=min(sum(test.rows for test in tests), max(split.train.rows + split.test.rows for split in splits)),
             train_rows=min(train.rows for train in trains),
             weight=max(split.train.weight + split.test.weight for split in splits),
@@ -117,7 +125,7 @@ class Baseline:
 
     @property
     def error(self) -> float:
-        return float(np.average(self.errors, weights=self.weights))
+        return float(np.average(self.split_errors, weights=self.weights))
 
     @np.errstate(over="ignore", invalid="ignore")
     def trials(self, degree: int, strengths: Array, rule: str, scores: list[Scored]) -> list[Trial]:
@@ -137,11 +145,12 @@ class Baseline:
                 strength=float(strength),
                 extrapolation=rule,
                 error=float(pooled[i]),
-                errors=errors[:, i],
+                split_errors=errors[:, i],
                 train_error=float(train_errors[i]),
                 excess=float(excess[i]),
                 comparable=bool(comparable[i]),
-                fits=(models, slice(i * targets, (i + 1) * targets)),
+                shared_models=models,
+                outputs=slice(i * targets, (i + 1) * targets),
             )
             for i, strength in enumerate(strengths)
         ]

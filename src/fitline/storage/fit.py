@@ -210,7 +210,7 @@ def _load_solution(saved: Document, polynomial: Polynomial) -> Solution:
 
 def _dump_calibration(calibration: Calibration) -> Document:
     return {
-        "errors": _dump_error_model(calibration.errors),
+        "errors": _dump_error_model(calibration.error_model),
         "unweighted": _dump_error_model(calibration.unweighted),
         "horizon": calibration.horizon and fields(calibration.horizon, "column rate"),
         **fields(calibration, "leverage bias dependence"),
@@ -220,7 +220,7 @@ def _dump_calibration(calibration: Calibration) -> Document:
 def _load_calibration(saved: Document, k: int) -> Calibration:
     horizon = saved["horizon"]
     return Calibration(
-        errors=_load_error_model(saved["errors"], k),
+        error_model=_load_error_model(saved["errors"], k),
         unweighted=_load_error_model(saved["unweighted"], k),
         leverage=amount("leverage", saved["leverage"]),
         horizon=None if horizon is None else Horizon(_column(horizon, k), amount("rate", horizon["rate"])),

@@ -81,6 +81,7 @@ def _findings_from_version_1(old: Document, digest: Digest) -> Document:
         "held_out": sums | {"squares": (1 - real(verdict, "cv_r2")) * total},
         "held_out_in_units": sums | {"squares": [real(old, "cv_rmse") ** 2 * weight]},
         "by_degree": old["by_degree"],
+        "rows_searched": digest.rows,
         "rows_dropped": old["rows_dropped"],
         "notes": [_quoted(sentence) for sentence in old["notes"]],
         "update_notes": [],
@@ -88,7 +89,12 @@ def _findings_from_version_1(old: Document, digest: Digest) -> Document:
 
 
 def _quoted(sentence: str) -> Document:
-    codes = {"Categories: ": "categories", "Rows were added later": "sample", "Cross-validation, medians": "sample"}
+    codes = {
+        "Categories: ": "categories",
+        "Rows were added later": "sample",
+        "Cross-validation, medians": "sample",
+        "Gaps got": "filled_gaps",
+    }
     code = next((code for start, code in codes.items() if sentence.startswith(start)), "quoted")
     return {"code": code, "template": "$sentence", "values": {"sentence": sentence}}
 
@@ -108,6 +114,7 @@ def _origin_from_version_1(old: Document) -> Document:
     columns = [name for name, _ in old["preparation"]["columns"]]
     return {
         "layout": layout,
+        "shuffle": False,
         "conventions": {**old["preparation"]["conventions"], "zones": {}},
         "constants": [{"name": name, "kind": "text", "value": None} for name in constants],
         "markers": {"columns": [*columns, old["preparation"]["target"]], "intakes": []},

@@ -11,10 +11,10 @@ from fitline.features.preparation import Preparation
 from fitline.notes import Note, Option, Value
 from fitline.reading import Conventions
 from fitline.selection.folds import Validation
-from fitline.selection.scores import Errors
+from fitline.selection.scores import ErrorSums
 from fitline.storage.fields import Document, fields, finite, numbers, optional_text, real, texts, typed
 from fitline.storage.fit import dump_fit, load_fit
-from fitline.workflow.table_model import DegreeScore, Findings, Origin, TableModel, TrainingScores
+from fitline.workflow.table_model import DegreeScore, Findings, HeldOutSums, Origin, TableModel, TrainingScores
 
 _VERDICT_SCORES = "train_r2 cv_r2 cv_r2_std gap gain doubling_gain"
 _DEGREE_SCORES = "ridge train_r2 cv_r2 cv_r2_std"
@@ -30,7 +30,7 @@ def dump_table_model(model: TableModel) -> Document:
 def load_table_model(document: Document) -> TableModel:
     preparation = _load_preparation(document["predictor"]["preparation"])
     fit = load_fit(document, preparation)
-    if len(preparation.roles) != fit.spec.terms.n_columns or fit.predictor.n_outputs != 1 or not fit.has_digest:
+    if len(preparation.term_roles) != fit.spec.terms.n_columns or fit.predictor.n_outputs != 1 or not fit.has_digest:
         raise ValueError("the preparation does not match the model")
     return TableModel(fit, _load_findings(document["findings"]), _load_origin(document["origin"]))
 
@@ -101,10 +101,10 @@ def _dump_findings(findings: Findings) -> Document:
         },
         "validation": fields(findings.validation, "kind splits column"),
         "training": fields(findings.training, "r2 rmse mae"),
-        "held_out": fields(findings.held_out, f"rows weight {_SUMS}"),
-        "held_out_in_units": fields(findings.held_out_in_units, f"rows weight {_SUMS}"),
+        "held_out": fields(findings.held_out.fitted, f"rows weight {_SUMS}"),
+        "held_out_in_units": fields(findings.held_out.in_units, f"rows weight {_SUMS}"),
         "by_degree": [fields(row, f"degree {_DEGREE_SCORES}") for row in findings.by_degree],
-        "rows_dropped": findings.rows_dropped,
+        **fields(findings, "rows_searched rows_dropped"),
         "notes": [_dump_note(note) for note in findings.notes],
         "update_notes": [_dump_note(note) for note in findings.update_notes],
     }
@@ -124,8 +124,8 @@ def _load_findings(saved: Document) -> Findings:
             typed(validation, "kind", str), typed(validation, "splits", int), optional_text(validation, "column")
         ),
         training=TrainingScores(**_reals(saved["training"], "r2 rmse mae")),
-        held_out=_load_errors(saved["held_out"]),
-        held_out_in_units=_load_errors(saved["held_out_in_units"]),
+        held_out=HeldOutSums(_load_errors(saved["held_out"]), _load_errors(saved["held_out_in_units"])),
+        rows_searched=whole_number("rows_searched", saved["rows_searched"], 1),
         by_degree=[DegreeScore(typed(row, "degree", int), **_reals(row, _DEGREE_SCORES)) for row in saved["by_degree"]],
         rows_dropped=whole_number("rows_dropped", saved["rows_dropped"], 0),
         notes=[_load_note(note) for note in saved["notes"]],
@@ -137,9 +137,9 @@ def _reals(saved: Document, names: str) -> dict[str, float]:
     return {name: real(saved, name) for name in names.split()}
 
 
-def _load_errors(saved: Document) -> Errors:
+def _load_errors(saved: Document) -> ErrorSums:
     sums = {name: np.array(saved[name], float).reshape(1) for name in _SUMS.split()}
-    return Errors(typed(saved, "rows", int), amount("weight", saved["weight"], positive=True), **sums)
+    return ErrorSums(typed(saved, "rows", int), amount("weight", saved["weight"], positive=True), **sums)
 
 
 def _dump_note(note: Note) -> Document:
@@ -165,7 +165,7 @@ def _load_value(values: Document, name: str) -> Value:
 
 def _dump_origin(origin: Origin) -> Document:
     return {
-        "layout": origin.layout,
+        **fields(origin, "layout shuffle"),
         "conventions": fields(origin.conventions, "dates decimal na units codes zones"),
         "constants": [{**fields(each.column, "name kind"), "value": each.value} for each in origin.constants],
         "markers": {
@@ -179,6 +179,7 @@ def _load_origin(saved: Document) -> Origin:
     conventions, markers = saved["conventions"], saved["markers"]
     return Origin(
         layout=texts(saved, "layout"),
+        shuffle=typed(saved, "shuffle", bool),
         conventions=Conventions(
             dates=optional_text(conventions, "dates"),
             decimal=optional_text(conventions, "decimal"),

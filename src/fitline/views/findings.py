@@ -27,7 +27,7 @@ def description(model: TableModel) -> str:
 
 def score_grid(model: TableModel) -> Grid:
     found = model.findings
-    training, held_out, verdict = found.training, found.held_out_in_units, found.verdict
+    training, held_out, verdict = found.training, found.held_out.in_units, found.verdict
     return Grid(
         ["", "R² (log scale)" if model.preparation.log_target else "R²", "RMSE", "MAE"],
         [
@@ -133,8 +133,8 @@ def as_json(model: TableModel) -> Document:
             "train_mae": found.training.mae,
             "cv_r2": verdict.cv_r2,
             "cv_r2_std": verdict.cv_r2_std,
-            "cv_rmse": found.held_out_in_units.rmse,
-            "cv_mae": found.held_out_in_units.mae,
+            "cv_rmse": found.held_out.in_units.rmse,
+            "cv_mae": found.held_out.in_units.mae,
             "scores_by_degree": [row._asdict() for row in found.by_degree],
             "notes": [sentence(note, as_flag) for note in found.all_notes],
             "coefficients": _coefficients(model.statistics),

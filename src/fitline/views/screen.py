@@ -4,7 +4,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from fitline.selection.scores import Errors
+from fitline.selection.scores import ErrorSums
 from fitline.selection.search import READABLE_TERMS
 from fitline.views import findings
 from fitline.views.summary import Grid, coefficient_grid
@@ -52,10 +52,10 @@ def _bullets(sentences: list[str]) -> Table:
     return table
 
 
-def score_screen(errors: Errors) -> Table:
+def score_screen(errors: ErrorSums) -> Table:
     figures = [score(errors.r2), number(errors.mse), number(errors.rmse), number(errors.mae)]
     return Grid(["rows", "R²", "MSE", "RMSE", "MAE"], [[f"{errors.rows:,}", *figures]]).for_terminal()
 
 
-def score_json(errors: Errors) -> dict[str, float]:
+def score_json(errors: ErrorSums) -> dict[str, float]:
     return {"rows": errors.rows, "r2": errors.r2, "mse": errors.mse, "rmse": errors.rmse, "mae": errors.mae}

@@ -22,7 +22,7 @@ HEADLINES = {
 
 
 def as_flag(option: Option) -> str:
-    flag = "--" + option.name.replace("_", "-")
+    flag = ("--no-" if option.value is False else "--") + option.name.replace("_", "-")
     return f"{flag} {shlex.quote(option.value)}" if isinstance(option.value, str) else flag
 
 

@@ -11,7 +11,7 @@ from fitline.core.rows import Rows, Source
 from fitline.fitting.fit import Fit
 from fitline.fitting.train import train
 from fitline.selection.calibration import calibrate
-from fitline.selection.recalibration import recalibrate
+from fitline.selection.scores import measure
 from fitline.selection.search import Candidates, Selection, select
 from fitline.selection.validation import Splitting, cross_validate
 
@@ -28,7 +28,7 @@ class Sample(NamedTuple):
 class Choice(NamedTuple):
     fit: Fit
     selection: Selection  # whose held-out predictions describe the fit
-    explored: Selection  # the same, unless a sample was searched first and its winner then scored on all rows
+    on_sample: Selection | None = None  # the first search, if its sample could not speak for all rows
 
 
 def choose_and_train(
@@ -39,26 +39,29 @@ def choose_and_train(
     progress: Progress = quietly,
 ) -> Choice:
     if sample:
-        explored, selection = _validate_on_sample(candidates, source, splitting, sample, progress)
+        choice = _choose_on_sample(candidates, source, splitting, sample, progress)
     else:
-        explored = selection = cross_validate(candidates, source, splitting, progress)
-    progress("Fitting", None)
-    fit = train(selection.spec, source)
-    return Choice(fit.calibrated(calibrate(fit, selection, candidates.is_named)), selection, explored)
+        selection = cross_validate(candidates, source, splitting, progress)
+        progress("Fitting", None)
+        choice = Choice(train(selection.spec, source), selection)
+    return choice._replace(fit=choice.fit.calibrated(calibrate(choice.fit, choice.selection, candidates.is_named)))
 
 
-def _validate_on_sample(
+def _choose_on_sample(
     candidates: Candidates, source: Source, splitting: Splitting, sample: Sample, progress: Progress
-) -> tuple[Selection, Selection]:
-    """The selection on the sample, and the one that describes a fit of all rows, which may be the same."""
-    on_sample = replace(candidates, all_ranges=sample.ranges, share=len(sample.rows) / len(source))
-    explored = cross_validate(on_sample, sample.rows, splitting, progress)
-    if not _is_short_of_rows(explored):
-        return explored, explored
+) -> Choice:
+    """Search the sample. Where that does not describe the fit of all rows, score its winner again on those."""
+    scaled = replace(candidates, all_ranges=sample.ranges, share=len(sample.rows) / len(source))
+    on_sample = cross_validate(scaled, sample.rows, splitting, progress)
+    if not _is_short_of_rows(on_sample):
+        fit = train(on_sample.spec, source)
+        if _is_typical(sample.rows, fit):
+            return Choice(fit, on_sample)
     # One digest of all rows at the winner's degree also scores the lower degrees.
-    degrees = sorted({trial.degree for trial in explored.trials if trial.degree <= explored.spec.degree})
-    candidates = replace(candidates, degrees=degrees, rules=[explored.winner.extrapolation])
-    return explored, select(candidates, source, explored.folds.for_all_rows(source, splitting.seed), progress)
+    degrees = sorted({trial.degree for trial in on_sample.trials if trial.degree <= on_sample.spec.degree})
+    candidates = replace(candidates, degrees=degrees, rules=[on_sample.winner.extrapolation])
+    selection = select(candidates, source, on_sample.folds.for_all_rows(source, splitting.seed), progress)
+    return Choice(train(selection.spec, source), selection, on_sample)
 
 
 def _is_short_of_rows(selection: Selection) -> bool:
@@ -68,19 +71,8 @@ def _is_short_of_rows(selection: Selection) -> bool:
     return winner.excess > _NEGLIGIBLE and from_terms > _NEGLIGIBLE / 2
 
 
-class Extension(NamedTuple):
-    fit: Fit
-    selection: Selection  # of the further rows, each predicted by a fit of all others
-
-
-def train_further(old: Fit, source: Source) -> Fit:
-    """The fit of the old rows and these, not yet calibrated."""
-    return train(old.spec, source, old, streaming=True)
-
-
-def calibrate_further(old: Fit, new: Fit, source: Source, splitting: Splitting) -> Extension:
-    """The `new` fit, calibrated by the old one's held-out errors and by those of the further rows in `source`."""
-    splitting = replace(splitting, folds=min(splitting.folds, len(source)))
-    candidates = replace(Candidates.named(old.spec), earlier=old.digest)
-    selection = select(candidates, source, splitting.options(source, has_past=True)[-1])
-    return Extension(new.calibrated(recalibrate(old, new, selection)), selection)
+def _is_typical(sample: Rows, fit: Fit) -> bool:
+    """Whether the fit errs on the sample as it does on all rows. One wild row in either is enough to part them."""
+    digest = fit.digest
+    smaller, larger = sorted([measure(fit.predictor, sample).mse, fit.squared_errors.mean() / digest.weight])
+    return bool(larger <= 1.2 * smaller + 1e-12 * digest.total_squares.mean() / digest.weight)

@@ -8,61 +8,62 @@ import numpy as np
 
 from fitline.core.rows import Rows
 from fitline.core.types import Array
-from fitline.diagnostics.verdict import Verdict, judge, weigh
-from fitline.diagnostics.wild_values import Cell, with_wild_value
+from fitline.diagnostics.evidence import weigh, with_richer_from
+from fitline.diagnostics.verdict import Evidence, Verdict, judge
+from fitline.diagnostics.wild_values import Cell, is_poor, with_wild_value
 from fitline.features.profile import Profile
 from fitline.fitting.fit import Fit
 from fitline.fitting.predictor import Predictor
 from fitline.notes import Note, Option, note
 from fitline.selection.folds import LATER
-from fitline.selection.scores import Errors, r_squared
+from fitline.selection.scores import ErrorSums, r_squared
 from fitline.selection.search import Selection
 from fitline.selection.trials import best_by_degree
 from fitline.selection.validation import Splitting
 from fitline.workflow.choosing import Choice
-from fitline.workflow.table_model import DegreeScore, Findings, TrainingScores
+from fitline.workflow.table_model import DegreeScore, Findings, HeldOutSums, TrainingScores
 
 
-def findings_of(choice: Choice, sample: Rows, found: Profile, notes: list[Note]) -> Findings:
+def findings_of(choice: Choice, sample: Rows, profile: Profile, notes: list[Note]) -> Findings:
     fit, selection = choice.fit, choice.selection
-    held_out, in_units = held_out_errors(fit.predictor, selection)
-    trials = (*best_by_degree(choice.explored.trials), *best_by_degree(selection.trials), selection.winner)
+    on_sample = choice.on_sample.trials if choice.on_sample else []
+    trials = (*best_by_degree(on_sample), *best_by_degree(selection.trials), selection.winner)
     by_degree = {t.degree: DegreeScore(t.degree, t.strength, t.train_r2, t.r2, t.spread) for t in trials}
+    evidence = weigh(selection)
+    if choice.on_sample:  # which alone has tried higher degrees
+        first = weigh(choice.on_sample)
+        evidence = with_richer_from(replace(evidence, obstacle=first.obstacle), first)
     return Findings(
-        verdict=_verdict(choice, sample, found),
+        verdict=table_verdict(evidence, fit, profile),
         validation=selection.folds.validation,
         training=training_scores(fit, sample),
-        held_out=held_out,
-        held_out_in_units=in_units,
+        held_out=held_out_sums(fit.predictor, selection),
         by_degree=sorted(by_degree.values()),
-        rows_dropped=found.dropped.total(),
+        rows_searched=fit.seen.rows,
+        rows_dropped=profile.dropped.total(),
         notes=notes,
         update_notes=[],
     )
 
 
-def _verdict(choice: Choice, sample: Rows, found: Profile) -> Verdict:
-    preparation = choice.fit.spec.preparation
+def table_verdict(evidence: Evidence, fit: Fit, profile: Profile) -> Verdict:
+    """The verdict, which points at a wild value among the profile's rows if one may be to blame."""
+    preparation = fit.spec.preparation
     assert preparation
-    evidence = weigh(choice.selection)
-    if choice.explored is not choice.selection and not evidence.richer:  # higher degrees were tried on the sample only
-        on_sample = weigh(choice.explored)
-        evidence = replace(evidence, obstacle=on_sample.obstacle)
-        if on_sample.richer and on_sample.cv_r2 + on_sample.gain > evidence.cv_r2 + (1 - evidence.cv_r2) / 10:
-            gain = on_sample.cv_r2 + on_sample.gain - evidence.cv_r2
-            evidence = replace(
-                evidence, has_signal=True, richer=on_sample.richer, gain=gain, best_degree=on_sample.best_degree
-            )
+    verdict = judge(evidence)
+    if not is_poor(verdict):
+        return verdict
+    frame = profile.with_extremes
 
     def locate(cell: Cell) -> str:
         column = preparation.fitted_name if cell.column is None else preparation.names[cell.column]
-        return f"{column} in {found.row_name(found.sample, cell.row)}"
+        return f"{column} in {profile.row_name(frame, cell.row)}"
 
-    return with_wild_value(judge(evidence), sample, locate)
+    return with_wild_value(verdict, preparation.rows(frame), locate)
 
 
-def held_out_errors(predictor: Predictor, selection: Selection) -> tuple[Errors, Errors]:
-    """The sums of the winner's held-out errors: on the scale that was fitted, and in the target's units."""
+def held_out_sums(predictor: Predictor, selection: Selection) -> HeldOutSums:
+    """The sums of the winner's held-out errors."""
     held_out, baseline = selection.held_out, selection.baseline
     weight = float(baseline.weights.sum())
     fitted = _errors(held_out.actual, held_out.predicted, held_out.weights)
@@ -70,9 +71,9 @@ def held_out_errors(predictor: Predictor, selection: Selection) -> tuple[Errors,
         total = baseline.variance * weight
         fitted = replace(fitted.standing_for(weight), total_squares=total, squares=selection.winner.error * total)
     if not (predictor.preparation and predictor.preparation.log_target):
-        return fitted, fitted
+        return HeldOutSums(fitted, fitted)
     actual, predicted = predictor.in_target_units(held_out.actual), predictor.in_target_units(held_out.predicted)
-    return fitted, _errors(actual, predicted, held_out.weights).standing_for(weight)
+    return HeldOutSums(fitted, _errors(actual, predicted, held_out.weights).standing_for(weight))
 
 
 def training_scores(fit: Fit, sample: Rows | None) -> TrainingScores:
@@ -89,13 +90,13 @@ def training_scores(fit: Fit, sample: Rows | None) -> TrainingScores:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _errors(actual: Array, predicted: Array, weights: Array) -> Errors:
-    errors = Errors.of(actual, predicted, weights)
+def _errors(actual: Array, predicted: Array, weights: Array) -> ErrorSums:
+    errors = ErrorSums.of(actual, predicted, weights)
     assert errors
     return errors
 
 
-def validation_notes(choice: Choice, splitting: Splitting, found: Profile) -> list[Note]:
+def validation_notes(choice: Choice, splitting: Splitting, profile: Profile) -> list[Note]:
     notes = []
     folds = choice.selection.folds
     if folds.kind == LATER and not splitting.time:
@@ -104,14 +105,14 @@ def validation_notes(choice: Choice, splitting: Splitting, found: Profile) -> li
             "and scored on later rows. To predict between the rows that you have, use $shuffle."
         )
         notes.append(note("series", template, column=str(folds.column), shuffle=Option("shuffle", True)))
-    if not found.is_whole:
+    if not profile.is_whole:
         template = (
             "Cross-validation, medians and MAE use a uniform sample of $sample rows. The final fit uses all $rows."
         )
-        if choice.explored is not choice.selection:
+        if choice.on_sample:
             template = (
                 "Medians, MAE and the scores of higher degrees use a uniform sample of $sample rows. "
                 "The final fit and its cross-validation use all $rows."
             )
-        notes.append(note("sample", template, sample=found.sample.height, rows=found.rows))
+        notes.append(note("sample", template, sample=profile.sample.height, rows=profile.rows))
     return notes

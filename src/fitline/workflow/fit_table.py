@@ -24,23 +24,20 @@ from fitline.features.growth import constant_of
 from fitline.features.markers import Markers
 from fitline.features.planning import plan, plan_notes
 from fitline.features.preparation import KeyColumn, Preparation
-from fitline.features.profile import Profile, profile
+from fitline.features.profile import Profile, profile_table
 from fitline.features.roles import ColumnRoles, assign_roles
 from fitline.features.row_filter import RowFilter
 from fitline.fitting.penalties import Ridge
 from fitline.fitting.spec import Spec
 from fitline.reading import Table
 from fitline.selection.folds import Time
-from fitline.selection.search import HIGHEST_DEGREE, MAX_TERMS, Candidates, degrees_within
+from fitline.selection.search import MAX_TERMS, Candidates, rival_degrees
 from fitline.selection.validation import FOLDS, Splitting
 from fitline.solvers.stochastic import MOST_DIGESTED
 from fitline.workflow.choosing import Choice, Sample, choose_and_train
 from fitline.workflow.findings import findings_of, validation_notes
 from fitline.workflow.options import FitOptions
 from fitline.workflow.table_model import Origin, TableModel
-
-# Beside a named degree, a verdict tries the degrees with few terms, and the next one up if it is affordable.
-_RIVAL_TERMS, _NEXT_DEGREE_TERMS = 60, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,36 +62,37 @@ def fit_table(
         drop=options.drop,
     )
     with closing(Batches(table, roles.inputs, progress, on_cluster)) as batches:
-        found, usable, preparation = _prepare(roles, batches, options)
+        profile, usable, preparation = _prepare(roles, batches, options)
         candidates = _candidates(preparation, options)
-        splitting = splitting_of(roles.key, preparation, found, options.seed, bool(options.shuffle))
-        rows = preparation.rows(found.sample, key=roles.key)
-        if found.is_whole:
+        splitting = table_splitting(roles.key, preparation, profile, options.seed, bool(options.shuffle))
+        rows = preparation.rows(profile.sample, key=roles.key)
+        if profile.is_whole:
             choice = choose_and_train(candidates, rows, splitting, progress=progress)
         else:
-            source = PreparedRows(batches, preparation, found.counts, roles.key)
+            source = PreparedRows(batches, preparation, profile.counts, roles.key)
             choice = choose_and_train(
-                candidates, source, splitting, Sample(rows, _ranges(preparation, found)), progress
+                candidates, source, splitting, Sample(rows, _ranges(preparation, profile)), progress
             )
     notes = [
-        *found.notes,
+        *profile.notes,
         *usable.notes,
-        *plan_notes(preparation, roles, found),
-        *check_data(Subject(choice.fit, preparation, found, roles.inputs)),
-        *validation_notes(choice, splitting, found),
+        *plan_notes(preparation, roles, profile),
+        *check_data(Subject(choice.fit, preparation, profile, roles.inputs)),
+        *validation_notes(choice, splitting, profile),
     ]
     origin = Origin(
         layout=table.names,
         conventions=table.conventions,
-        constants=[constant_of(column, found) for column, reason in usable.left_out.items() if reason == CONSTANT],
-        markers=Markers([*(column.name for column in preparation.columns), roles.target], []).with_rows(found),
+        shuffle=bool(options.shuffle),
+        constants=[constant_of(column, profile) for column, reason in usable.left_out.items() if reason == CONSTANT],
+        markers=Markers([*(column.name for column in preparation.columns), roles.target], []).with_rows(profile),
     )
-    model = TableModel(choice.fit, findings_of(choice, rows, found, notes), origin)
-    return model, TrainingRows(found.sample, rows, choice)
+    model = TableModel(choice.fit, findings_of(choice, rows, profile, notes), origin)
+    return model, TrainingRows(profile.sample, rows, choice)
 
 
 class _Prepared(NamedTuple):
-    found: Profile
+    profile: Profile
     usable: Usable
     preparation: Preparation
 
@@ -103,28 +101,28 @@ def _prepare(roles: ColumnRoles, batches: Batches, options: FitOptions) -> _Prep
     """Read the table, and decide which columns to use and how."""
     row_filter = RowFilter(roles.target, roles.weight, bool(options.log_target))
     watched = [*roles.candidates, Column(roles.target, "number")]
-    found = profile(batches, watched, row_filter, options.seed)
-    usable = usable_columns(roles, found, options.intercept)
+    profile = profile_table(batches, watched, row_filter, options.seed)
+    usable = usable_columns(roles, profile, options.intercept)
     if options.missing == "drop":  # only now is it known whose gaps count
         complete = [column.name for column in usable.columns] + ([roles.key.name] if roles.key else [])
-        found = profile(batches, watched, replace(row_filter, complete=tuple(complete)), options.seed)
-    if found.rows < 2:
+        profile = profile_table(batches, watched, replace(row_filter, complete=tuple(complete)), options.seed)
+    if profile.rows < 2:
         raise InputError("The table has only one usable row, and a fit needs at least two. Add rows.")
     preparation = plan(
         roles,
         usable.columns,
-        found,
+        profile,
         log_target=bool(options.log_target),
         drop_gaps=options.missing == "drop",
         intercept=options.intercept,
     )
-    return _Prepared(found, usable, preparation)
+    return _Prepared(profile, usable, preparation)
 
 
 def terms_of(preparation: Preparation, degree: int, interacting: bool) -> Terms:
     """The terms of a table's columns. If `interacting`, small categories multiply the numeric terms."""
-    roles = preparation.roles if interacting else preparation.roles.replace(INDICATOR, LINEAR)
-    return Terms(len(roles), degree, roles=roles if set(roles) & {INDICATOR, LINEAR} else "")
+    letters = preparation.term_roles if interacting else preparation.term_roles.replace(INDICATOR, LINEAR)
+    return Terms(len(letters), degree, roles=letters if set(letters) & {INDICATOR, LINEAR} else "")
 
 
 def _candidates(preparation: Preparation, options: FitOptions) -> Candidates:
@@ -143,20 +141,16 @@ def _candidates(preparation: Preparation, options: FitOptions) -> Candidates:
     if options.degree is None:
         strengths = None if options.ridge is None else [options.ridge]
         return Candidates(spec, strengths=strengths, max_terms=MOST_DIGESTED if options.solver == "sgd" else MAX_TERMS)
-    near = degrees_within(terms, _NEXT_DEGREE_TERMS, terms.degree + 1)
-    rivals = sorted({*near, *degrees_within(terms, _RIVAL_TERMS, HIGHEST_DEGREE)})
-    if terms.n_columns > _NEXT_DEGREE_TERMS:
-        rivals = []
-    return Candidates.named(replace(spec, penalty=Ridge.of(options.ridge or 0)), rivals)
+    return Candidates.named(replace(spec, penalty=Ridge.of(options.ridge or 0)), rival_degrees(terms))
 
 
-def splitting_of(
-    key: KeyColumn | None, preparation: Preparation, found: Profile, seed: int = 0, shuffle: bool = False
+def table_splitting(
+    key: KeyColumn | None, preparation: Preparation, profile: Profile, seed: int = 0, shuffle: bool = False
 ) -> Splitting:
-    splitting = Splitting(folds=min(FOLDS, found.rows), seed=seed, shuffle=shuffle)
+    splitting = Splitting(folds=min(FOLDS, profile.rows), seed=seed, shuffle=shuffle)
     if not key:
         return splitting
-    if found.sample.get_column(key.name).has_nulls():
+    if profile.gaps[key.name]:
         flag = "--time" if key.is_time else "--group"
         raise InputError(
             f"{flag} needs a value in every row, but {key.name} has gaps. Fill them, or add --missing drop."
@@ -166,11 +160,11 @@ def splitting_of(
     return replace(splitting, group=key.name)
 
 
-def _ranges(preparation: Preparation, found: Profile) -> Ranges:
+def _ranges(preparation: Preparation, profile: Profile) -> Ranges:
     """Each prepared column's range over all rows, so that a penalty chosen on the sample means the same for them."""
-    k = len(preparation.roles)
+    k = len(preparation.term_roles)
     low, high = np.zeros(k), np.ones(k)
     for encoding, span in zip(preparation.encodings, preparation.spans, strict=True):
         if isinstance(encoding, Number):
-            low[span[0]], high[span[0]] = np.subtract(found.ranges[encoding.column], encoding.origin)
+            low[span[0]], high[span[0]] = np.subtract(profile.ranges[encoding.column], encoding.origin)
     return Ranges(low, high, np.zeros(k, bool), np.full(k, EPS))

@@ -19,7 +19,7 @@ from fitline.inference.statistics import Statistics, summarise
 from fitline.notes import Note
 from fitline.reading import Conventions
 from fitline.selection.folds import Validation
-from fitline.selection.scores import Errors
+from fitline.selection.scores import ErrorSums
 
 
 class DegreeScore(NamedTuple):
@@ -36,14 +36,19 @@ class TrainingScores(NamedTuple):
     mae: float
 
 
+class HeldOutSums(NamedTuple):
+    fitted: ErrorSums  # on the scale that was fitted
+    in_units: ErrorSums  # in the target's own, which differ under a log target
+
+
 @dataclass(frozen=True)
 class Findings:
     verdict: Verdict
     validation: Validation
     training: TrainingScores
-    held_out: Errors  # on the scale that was fitted
-    held_out_in_units: Errors
+    held_out: HeldOutSums
     by_degree: list[DegreeScore]
+    rows_searched: int  # that the model had when other degrees were last tried
     rows_dropped: int
     notes: list[Note]
     update_notes: list[Note]  # on the last update
@@ -59,6 +64,7 @@ class Origin:
 
     layout: list[str]  # all columns of the first, for later files that have no header
     conventions: Conventions
+    shuffle: bool  # the user said not to score on later rows
     constants: list[Constant]
     markers: Markers
 

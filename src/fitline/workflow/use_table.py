@@ -25,7 +25,7 @@ from fitline.inference.intervals import Intervals
 from fitline.inference.stand_ins import stand_in_variance
 from fitline.notes import Note, note
 from fitline.reading import TYPED, Expected, Kind, ReadOptions, Table, open_table
-from fitline.selection.scores import Errors
+from fitline.selection.scores import ErrorSums
 from fitline.workflow.table_model import TableModel
 
 RESULTS = ("prediction", "lower", "upper", "flag")
@@ -118,7 +118,7 @@ def _flags(model: TableModel, features: Features) -> pl.Series:
 
 
 class Measured(NamedTuple):
-    errors: Errors
+    errors: ErrorSums
     notes: list[Note]
 
 
@@ -126,7 +126,7 @@ def measure(model: TableModel, table: Table, progress: Progress = quietly) -> Me
     """The errors in the target's own units, and notes on rows that were dropped or doubtful."""
     predictor = model.fit.predictor
     preparation = replace(model.preparation, weight=_weight_in(table, model), log_target=False)
-    total: Errors | None = None
+    total: ErrorSums | None = None
     dropped, doubtful = Counter[str](), Counter[str]()
     for frame in numbered(table.batches(preparation.inputs)):
         if (kept := preparation.row_filter.apply(frame, dropped)).height:
@@ -135,7 +135,7 @@ def measure(model: TableModel, table: Table, progress: Progress = quietly) -> Me
             actual = numbers_of(kept, preparation.target)[:, None]
             weights = numbers_of(kept, preparation.weight) if preparation.weight else np.ones(kept.height)
             predicted = predictor.in_target_units(predictor(Rows(features.columns)))
-            total = merge(total, Errors.of(actual, predicted, weights))
+            total = merge(total, ErrorSums.of(actual, predicted, weights))
         progress("Scoring", table.fraction_read())
     if total is None:
         raise InputError(f"No row is left to score: {', '.join(dropped_rows(dropped))}. Check the table.")

@@ -23,7 +23,7 @@ _TERMS = (
 )
 
 
-def dependence_note(fit: Fit, names: Sequence[str]) -> Note | None:
+def collinearity_note(fit: Fit, names: Sequence[str]) -> Note | None:
     """A note if the data cannot tell some coefficients of a least-squares fit apart."""
     if not (fit.has_digest and fit.is_least_squares and len(fit.system.independent.repeats)):
         return None
