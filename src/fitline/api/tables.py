@@ -33,7 +33,6 @@ from fitline.workflow import use_table
 from fitline.workflow.fit_table import TrainingRows, fit_table
 from fitline.workflow.options import FitOptions
 from fitline.workflow.table_model import TableModel
-from fitline.workflow.update_table import update_table
 
 if TYPE_CHECKING:
     from fitline.estimators.results import Summary
@@ -207,6 +206,8 @@ class TableFit:
 
         force: add even rows that the model plainly does not describe, or seems to hold already.
         """
+        from fitline.workflow.update_table import update_table  # which the other commands need not wait for
+
         constants = [constant.column for constant in self.model.origin.constants]
         with use_table.opened(self.model, table, read_options(reading), with_target=True, optional=constants) as opened:
             _check_outputs(outputs, opened.paths)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import erf, ndtri, stdtrit
 
 from fitline.core.ranges import Ranges
-from fitline.core.rows import Rows
+from fitline.core.rows import Rows, spaced
 from fitline.core.types import Array
 
 _SAMPLED_WEIGHTS = 4096
@@ -98,11 +98,17 @@ class WeightMix:
         """From a sample of the `count` rows that have weight."""
         if rows.weights is None:
             return cls(np.ones(1), np.array([float(count)]))
-        alone = Rows(rows.weights[:, None], weights=rows.weights, index=rows.index)
-        weights = alone.sample(_SAMPLED_WEIGHTS).selected_weights().astype(np.float64)
+        weights = rows.selected_weights()
+        if count < len(weights):
+            weights = weights[weights > 0]
+        if count > _SAMPLED_WEIGHTS:
+            weights = weights[spaced(count, _SAMPLED_WEIGHTS)]
+        weights = weights.astype(np.float64, copy=False)
         return cls._binned(weights, np.full(len(weights), count / len(weights)))
 
     def merge(self, other: WeightMix) -> WeightMix:
+        if len(self.weights) == len(other.weights) == 1 and self.weights[0] == other.weights[0]:
+            return WeightMix(self.weights, self.counts + other.counts)
         return self._binned(np.concatenate([self.weights, other.weights]), np.concatenate([self.counts, other.counts]))
 
     @classmethod

@@ -63,7 +63,7 @@ class Trial:
 
 @np.errstate(over="ignore", invalid="ignore")
 def steadily_below(errors: Array, others: Array, standard_errors: float, times: float = 1) -> bool:
-    """Whether the ratio of two sets of errors is clearly below 1 / `times` across the splits, and not just in the worst."""
+    """Whether `errors` are clearly `times` smaller than `others` across the splits, and not just in the worst."""
     ratios = np.log(np.minimum(others, 1e100) + 1e-20) - np.log(errors + 1e-20)
     return bool(ratios.mean() - np.log(times) > standard_errors * standard_error(ratios))
 
