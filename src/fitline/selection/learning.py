@@ -109,17 +109,20 @@ def _errors(digest: Digest, squares: Array) -> ErrorSums:
     return ErrorSums(digest.rows, digest.weight, digest.target_mean, digest.total_squares, squares, np.nan * squares)
 
 
-def scores_of(points: list[list[Point]], sizes: Array, scoring: str, degree: int | None) -> Scores:
-    """The scores of errors that come as splits × sizes."""
+def scores_of(points: list[list[Point]], sizes: Array, scoring: str, degree: int | None, pooled: bool = False) -> Scores:
+    """The scores of errors that come as splits × sizes.
+
+    If `pooled`, held-out R² is measured against the variance of all held-out rows, as a selection's is. So it is
+    where a split has one row, which has no variance of its own.
+    """
     train_scores, test_scores = np.full((2, len(sizes), len(points)), np.nan)
     for size, at_size in enumerate(zip(*points, strict=True)):
         scored = {split: point for split, point in enumerate(at_size) if point}
         tests = [test for _, test in scored.values()]
-        # One row has no variance of its own, so its error is set against that of all the held-out rows.
-        pooled = reduce(ErrorSums.merge, tests) if any(test.rows < 2 for test in tests) else None
+        together = reduce(ErrorSums.merge, tests) if any(pooled or test.rows < 2 for test in tests) else None
         for split, (train, test) in scored.items():
             train_scores[size, split] = _score(train, train, scoring)
-            test_scores[size, split] = _score(test, pooled or test, scoring)
+            test_scores[size, split] = _score(test, together or test, scoring)
     return Scores(sizes, train_scores, test_scores, scoring, degree)
 
 

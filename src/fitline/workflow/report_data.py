@@ -38,4 +38,4 @@ def _learning_curve(spec: Spec, training: TrainingRows) -> Scores:
     splits = selection.folds.row_numbers(training.rows)
     sizes, slices = listed_slices(splits, DEFAULT_SIZES, np.random.default_rng(0))
     rough = spec.penalty is not None and spec.terms.size > SMALL_TERMS
-    return scores_of(learn(spec, training.rows, slices, rough), sizes, "r2", spec.degree)
+    return scores_of(learn(spec, training.rows, slices, rough), sizes, "r2", spec.degree, pooled=True)
