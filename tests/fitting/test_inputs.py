@@ -218,3 +218,11 @@ def test_columns_are_matched_by_any_label(rng, tmp_path, labels):
     assert_allclose(model.predict(X.iloc[:, ::-1]), y)
     with pytest.raises(InputError, match="should match"):
         model.predict(X.set_axis([7.5, 8.5], axis=1))
+
+
+@pytest.mark.parametrize("index", [-5, 10**6])
+def test_a_sparse_index_out_of_bounds_is_refused(index):
+    X = scipy.sparse.csr_array(np.eye(50))
+    X.indices[7] = index
+    with pytest.raises(InputError, match="not a valid sparse matrix"):
+        LinearRegression().fit(X, np.arange(50))

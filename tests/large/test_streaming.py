@@ -59,12 +59,14 @@ def test_a_csv_is_parsed_once(big, monkeypatch):
 
 
 @posix
-@pytest.mark.parametrize(("stop", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+@pytest.mark.parametrize(("stop", "code"), [("SIGHUP", 129), ("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
 def test_a_stopped_run_damages_nothing(big, tmp_path, stop, code):
     (out := tmp_path / "out.csv").write_text("old")
     command = [*FITLINE, "predict", big[1].with_name("m.json"), *[big[1]] * 20, "--output", out]
     with subprocess.Popen(
-        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        command,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)],
     ) as process:
         while len(list(tmp_path.iterdir())) < 2 and process.poll() is None:
             time.sleep(0.01)
@@ -107,3 +109,15 @@ def test_a_closed_pipe_ends_quietly_and_cleans_up(big, tmp_path):
             process.stdout.close()
             assert process.stderr.read() == b""
     assert not list(Path(tmp_path).glob("fitline*"))
+
+
+@posix
+@pytest.mark.parametrize("output", ["/dev/stdout", "/dev/fd/{}"])
+def test_a_log_that_the_shell_appends_to_is_kept(houses, tmp_path, output):
+    fitline.fit(houses, "price", degree=1).save(tmp_path / "m.json")
+    (log := tmp_path / "log").write_text("earlier\n")
+    with log.open("a") as file:
+        command = [*FITLINE, "predict", tmp_path / "m.json", houses, "--output", output.format(file.fileno())]
+        subprocess.run(command, stdout=file if "stdout" in output else None, pass_fds=[file.fileno()], check=True)
+    lines = log.read_text().splitlines()
+    assert (lines[0], len(lines)) == ("earlier", 302)

@@ -43,7 +43,9 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(200_000)  # collecting during imports costs a tenth of a short run
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwind, so that temporary files are removed
+    for name in "SIGTERM", "SIGHUP":  # unwind, so that temporary files are removed; but nohup's choice stands
+        if (stop := getattr(signal, name, None)) and signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

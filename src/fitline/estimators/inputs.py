@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -115,12 +116,22 @@ def _features(X: Any, order: Labels) -> tuple[Any, Labels]:
     if not x.shape[1]:
         raise InputError(f"X has 0 feature(s) (shape={x.shape}) while a minimum of 1 is required. Give it a column.")
     if not isinstance(x, np.ndarray):
+        _refuse_broken_sparse(x)
         x = scipy.sparse.csr_array(x)
         _numbers(x.data, "X")
         if not x.has_canonical_format:
             x = x.copy()
             x.sum_duplicates()
     return x, None
+
+
+def _refuse_broken_sparse(x: Any) -> None:
+    """SciPy checks the indices of a compressed matrix only when asked, and the kernels never do."""
+    if x.format in ("csr", "csc", "bsr"):
+        try:
+            copy.copy(x).check_format(full_check=True)  # the check may rebind the arrays of the matrix that it is given
+        except ValueError as error:
+            raise InputError(f"X is not a valid sparse matrix: {error}. Build it again.") from None
 
 
 def _frame_columns(X: Any, order: Labels) -> tuple[list[Any], Labels]:

@@ -109,7 +109,9 @@ def _errors(digest: Digest, squares: Array) -> ErrorSums:
     return ErrorSums(digest.rows, digest.weight, digest.target_mean, digest.total_squares, squares, np.nan * squares)
 
 
-def scores_of(points: list[list[Point]], sizes: Array, scoring: str, degree: int | None, pooled: bool = False) -> Scores:
+def scores_of(
+    points: list[list[Point]], sizes: Array, scoring: str, degree: int | None, pooled: bool = False
+) -> Scores:
     """The scores of errors that come as splits × sizes.
 
     If `pooled`, held-out R² is measured against the variance of all held-out rows, as a selection's is. So it is

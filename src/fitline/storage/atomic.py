@@ -6,7 +6,7 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
@@ -46,6 +46,10 @@ def writing(path: PathLike, read_as: Snapshot | None = None) -> Iterator[BinaryI
     If it replaces the file that was `read_as`, and another writer has changed that since, it is refused.
     """
     check_output(path)
+    if (descriptor := _descriptor_of(Path(path))) is not None:  # the shell has opened it, perhaps to append
+        with open(descriptor, "wb", closefd=False) as stream:
+            yield stream
+        return
     if Path(path).exists() and not Path(path).is_file():  # a pipe or a device, which cannot be replaced
         with Path(path).open("wb") as file:
             yield file
@@ -67,6 +71,19 @@ def writing(path: PathLike, read_as: Snapshot | None = None) -> Iterator[BinaryI
         raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _descriptor_of(path: Path) -> int | None:
+    """The open file that a path such as /dev/stdout or /dev/fd/3 stands for, if it does."""
+    if not path.exists():
+        return None
+    if path.parent.resolve() == Path("/dev/fd").resolve():
+        return int(path.name)
+    for descriptor in 1, 2:
+        with suppress(OSError):  # it may be closed
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
 
 
 def _replace_unchanged(read_as: Snapshot, draft: Path) -> None:
