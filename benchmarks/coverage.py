@@ -1,7 +1,7 @@
 """How often 95% intervals hold fresh rows, in the tests' simulations with more draws."""
 
 from benchmarks.harness import report
-from tests.simulation import CURVES, NOISES, band_coverage, table_coverage
+from benchmarks.simulation import CURVES, NOISES, band_coverage, table_coverage
 
 
 def coverage():

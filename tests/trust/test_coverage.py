@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from simulation import CURVES, NOISES, band_coverage, table, table_coverage
 
 import fitline
+from benchmarks.simulation import CURVES, NOISES, band_coverage, table, table_coverage
 from fitline import LinearRegression, PolynomialRegression, PolynomialRegressionCV
 
 
