@@ -47,7 +47,7 @@ def test_copies_of_noise_have_no_signal(columns):
     assert verdicts.count("no_signal") >= 9
 
 
-@pytest.mark.parametrize("design", ["ratings", "doses", "two categories", "many levels", "zeros"])
+@pytest.mark.parametrize("design", ["ratings", "doses", "two categories", "many levels", "zeros", "gaps"])
 def test_points_that_fresh_rows_share_are_not_held_out_whole(rng, design):
     def rows(n):
         x = {
@@ -56,6 +56,9 @@ def test_points_that_fresh_rows_share_are_not_held_out_whole(rng, design):
             "zeros": np.where(rng.random(n) < 0.5, 0, rng.uniform(5, 6, n)),
         }.get(design, rng.integers(0, 4 if design == "two categories" else 50, n))
         y = 3 * np.cos(2.5 * np.round(x)) + rng.normal(size=n)
+        if design == "gaps":
+            x = np.where(rng.random(n) < 0.1, np.nan, rng.normal(size=n))
+            y = np.nan_to_num(x, nan=6) + rng.normal(size=n)
         if design == "two categories":
             return pd.DataFrame({"a": np.where(x % 2, "u", "v"), "b": np.where(x // 2, "u", "v"), "y": y})
         return pd.DataFrame({"x": [f"L{v}" for v in x] if design == "many levels" else x, "y": y})
@@ -183,3 +186,37 @@ def test_a_wild_row_outside_the_sample_reaches_the_verdict(rng, monkeypatch):
         model = fitline.fit(rows, "y", seed=seed)
         assert (model.verdict, model.cv_r2 < 0.01) == ("no_signal", True)
         assert "y in data row 7,778" in model.next_step
+
+
+@pytest.mark.parametrize("differing", ["source", "exported"])
+def test_copies_that_differ_in_one_column_stay_together(rng, differing):
+    rows = pd.DataFrame(rng.normal(size=(80, 4)), columns=list("abcy"))
+    stamps = list("pqrs") if differing == "source" else pd.date_range("2024", periods=4)
+    model = fitline.fit(pd.concat([rows.assign(**{differing: stamp}) for stamp in stamps]), "y")
+    assert (validation(model), model.verdict) == ("5 folds, copies together", "no_signal")
+
+
+@pytest.mark.parametrize("form", ["as weighed", "numbered"])
+def test_replicates_that_are_not_quite_equal_stay_together(form):
+    x = np.repeat([1, 2, 5, 10, 20, 50, 100], 3)
+    for rng in draws(8):
+        rows = pd.DataFrame(
+            {"x": x * rng.normal(1, 1e-3, 21)} if form == "as weighed" else {"x": x, "rep": [1, 2, 3] * 7}
+        )
+        model = fitline.fit(rows.assign(y=2 + 3 * x + rng.normal(0, 0.5, 7).repeat(3) + rng.normal(0, 0.02, 21)), "y")
+        assert model.predict(pd.DataFrame({"x": [75], "rep": 2})) == pytest.approx(227, abs=4)
+
+
+@pytest.mark.parametrize("time", [np.repeat(np.arange(0, 48, 2.0), 3), np.arange(0, 48, 0.5)])
+def test_the_smooth_course_of_an_experiment_is_no_series(rng, time):
+    truth = 100 * (np.exp(-0.1 * time) - np.exp(-0.8 * time))
+    rows = pd.DataFrame({"time": time, "y": truth + rng.normal(size=len(time))})
+    assert fitline.fit(rows, "y").score(rows.assign(y=truth)) > 0.95
+
+
+@pytest.mark.parametrize("layout", ["year", "yyyymm", "elapsed_s"])
+def test_usual_ways_to_write_a_time(rng, layout):
+    year, month = 2000 + np.arange(144) // 12, 1 + np.arange(144) % 12
+    columns = {"year": {"year": year, "month": month}, "yyyymm": {"yyyymm": 100 * year + month}}
+    rows = pd.DataFrame(columns.get(layout, {"elapsed_s": 5.0 * np.arange(144)}))
+    assert validation(fitline.fit(rows.assign(y=rng.normal(size=144).cumsum()), "y")) == f"on later {layout}"

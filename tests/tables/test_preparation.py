@@ -210,3 +210,9 @@ def test_a_leak_cannot_hide_behind_a_logarithm_or_gaps(table, rng, disguise):
 def test_a_switch_takes_only_true_or_false(table, option):
     with pytest.raises(InputError, match=f"{option} must be True or False"):
         fitline.fit(table, "y", **{option: "no"})
+
+
+def test_letter_case_counts_where_only_slopes_differ(table, rng):
+    table["gene"] = rng.choice(["BB", "Bb", "bb"], 200)
+    table["y"] += table["x"] * table["gene"].map({"BB": 3, "Bb": 0, "bb": -3})
+    assert fitline.fit(table, "y").cv_r2 == pytest.approx(1)

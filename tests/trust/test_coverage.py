@@ -1,6 +1,7 @@
 """Intervals keep their word, by simulation. `python -m benchmarks coverage` runs the same with more draws."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fitline
@@ -52,3 +53,33 @@ def test_a_stand_in_for_an_unseen_level_or_a_gap_widens_the_interval(rng, cell):
     rows = table("rare levels", rng, 12_000)
     lower, upper = fitline.fit(rows[:2000], "y").predict_interval(rows[2000:].assign(**cell))
     assert np.mean((lower < rows.y[2000:]) & (rows.y[2000:] < upper)) >= 0.92
+
+
+def held(model, rows):
+    lower, upper = model.predict_interval(rows)
+    return (lower < rows.y) & (rows.y < upper)
+
+
+@pytest.mark.parametrize("degree", [None, 1])
+@pytest.mark.parametrize("count", [200, 2000])
+def test_a_new_level_brings_its_own_noise(rng, degree, count):
+    def rows(n, levels):
+        frame = pd.DataFrame({"x": rng.normal(size=n), "g": rng.choice(levels, n)})
+        return frame.assign(y=5 * frame.x + rng.normal(size=n) * np.where(frame.g == "new", 6, 1))
+
+    model = fitline.fit(rows(1000, ["a", "b"]), "y", degree=degree).update(rows(count, ["new"]))
+    fresh = rows(9000, ["a", "b", "new"])
+    assert held(model, fresh).groupby(fresh.g).mean().between(0.92, 0.98).all()
+
+
+def test_a_noisy_level_that_is_written_as_a_number(rng):
+    rows = pd.DataFrame({"x": rng.normal(size=22_600), "site": rng.integers(0, 20, 22_600)})
+    rows["y"] = rows.x + rng.normal(size=22_600) * np.where(rows.site == 7, 5, 1)
+    assert held(fitline.fit(rows[:2600], "y"), rows[2600:]).groupby(rows.site).mean().min() >= 0.9
+
+
+def test_weights_that_say_nothing_of_the_noise(rng):
+    rows = pd.DataFrame({"x": rng.normal(size=22_000), "w": rng.lognormal(2, 1, 22_000)})
+    rows["y"] = rows.x + rng.normal(size=22_000)
+    shares = held(fitline.fit(rows[:2000], "y", weight="w"), rows[2000:]).groupby(rows.w > 30).mean()
+    assert shares.between(0.93, 0.97).all()

@@ -103,9 +103,13 @@ class Census:
         return _first_keys(keys, counts, self.complete and other.complete, max(self.largest, other.largest))
 
     @property
+    def rows_per_key(self) -> float:
+        return float(self.counts.sum() / max(len(self.counts), 1))
+
+    @property
     def repeats(self) -> bool:
         """Whether more than one row in a thousand shares its key with an earlier one."""
-        return bool(self.counts.sum() > 1.001 * len(self.counts))
+        return self.rows_per_key > 1.001
 
 
 def census(source: Source, key: Key, seed: int) -> Census:

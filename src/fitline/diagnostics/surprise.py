@@ -17,7 +17,10 @@ from fitline.selection.recalibration import EarlierRows
 _SLIGHT = 0.01  # of the target's standard deviation: an error that no model is held to
 _WILD, _FAR, _ODD = 10.0, 3.0, 2.0  # times the error that the model expects
 _FEWEST_FAR = 5  # rows
-_FORCE = "Check them for a change of units or a mistake. To add them all the same, use --force (force=True in Python)."
+_FORCE = (
+    "Check them for a change of units or a mistake. If they are right, fit all the rows again, or add them with "
+    "--force (force=True in Python)."
+)
 
 
 def refuse_surprising_rows(old: Fit, profile: Profile, earlier: EarlierRows, learns_more: bool) -> None:

@@ -6,7 +6,6 @@ import re
 from collections import Counter, defaultdict
 
 import numpy as np
-import polars as pl
 from scipy.special import fdtrc
 
 from fitline.core.types import Array
@@ -15,6 +14,7 @@ from fitline.features.names import folded
 from fitline.features.profile import Profile
 
 _BY_CHANCE = 1e-3
+_MOST_SLOPES, _FEWEST_FOR_SLOPE = 8, 20
 _MOST_ADJUSTED = 50  # columns of numbers whose effect is taken out before spellings are compared
 
 
@@ -41,38 +41,46 @@ def merge_spellings(counts: Counter[str], cased: frozenset[str] = frozenset()) -
 
 
 def _distinct_cases(profile: Profile, name: str, target: str) -> frozenset[str]:
-    """The folded labels whose spellings have clearly different targets."""
-    rows = pl.DataFrame(
-        {"label": labels_of(profile.sample, name).str.strip_suffix("."), "y": _unexplained(profile, target)}
-    )
-    y = pl.col("y")
-    by_spelling = rows.group_by("label").agg(count=pl.len(), mean=y.mean(), squares=((y - y.mean()) ** 2).sum())
-    spellings = defaultdict(list)
-    for label, *sums in by_spelling.sort("label").iter_rows():
-        spellings[folded(label)].append(sums)
-    varied = {level: np.array(sums).T for level, sums in spellings.items() if len(sums) > 1}
+    """The folded labels whose spellings have clearly different targets, or different slopes."""
+    labels = labels_of(profile.sample, name).str.strip_suffix(".")
+    spellings = labels.unique().sort()
+    codes = labels.replace_strict(spellings, range(len(spellings))).to_numpy()
+    codes_of_level = defaultdict(list)
+    for code, spelling in enumerate(spellings):
+        codes_of_level[folded(spelling)].append(code)
+    varied = {level: own for level, own in codes_of_level.items() if len(own) > 1}
+    residuals, x = _unexplained(profile, target)
     rounding = 1e-20 * float(np.mean(numbers_of(profile.sample, target) ** 2))
-    return frozenset(
-        level for level, sums in varied.items() if _chance_of_equal_means(sums, rounding) * len(varied) < _BY_CHANCE
-    )
+    counts = np.bincount(codes)
+    tested = [residuals, *(residuals * column for column in x.T[:_MOST_SLOPES])]
+    distinct: set[str] = set()
+    for values in tested:
+        means = np.bincount(codes, values) / counts
+        sums = np.array([counts, means, np.bincount(codes, (values - means[codes]) ** 2)])
+        for level, own in varied.items():
+            # A product has long tails, so a rare spelling could differ in it by chance.
+            compared = own if values is residuals else [code for code in own if counts[code] >= _FEWEST_FOR_SLOPE]
+            if _chance_of_equal_means(sums[:, compared], rounding) * len(varied) * len(tested) < _BY_CHANCE:
+                distinct.add(level)
+    return frozenset(distinct)
 
 
-def _unexplained(profile: Profile, target: str) -> Array:
-    """The sample's target, less what a straight line through its complete columns of numbers explains."""
+def _unexplained(profile: Profile, target: str) -> tuple[Array, Array]:
+    """The sample's target, less what a straight line through its complete numbers explains. Also those, centred."""
     y = numbers_of(profile.sample, target)
     names = [name for name in profile.ranges if name != target and not profile.gaps[name]]
     if not names or len(names) > min(_MOST_ADJUSTED, len(y) / 10):
-        return y
+        return y, np.zeros((len(y), 0))
     x = np.column_stack([numbers_of(profile.sample, name) for name in names])
     x = (x - x.mean(axis=0)) / np.maximum(np.ptp(x, axis=0), 1e-300)
-    return np.asarray(y - x @ np.linalg.lstsq(x, y - y.mean())[0])
+    return y - y.mean() - x @ np.linalg.lstsq(x, y - y.mean())[0], x
 
 
 def _chance_of_equal_means(sums: Array, rounding: float) -> float:
     """The p-value of an analysis of variance, from each group's count, mean and sum of squares."""
     counts, means, squares = sums
     freedom = counts.sum() - len(counts)
-    if freedom < 1:
+    if len(counts) < 2 or freedom < 1:
         return 1.0
     between = counts @ (means - np.average(means, weights=counts)) ** 2 / (len(counts) - 1)
     within = squares.sum() / freedom + rounding + 1e-300

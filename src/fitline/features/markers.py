@@ -19,7 +19,7 @@ from fitline.features.encoding import keys_of
 from fitline.features.profile import FILE, Profile
 from fitline.reading import Table
 
-_MOST_MARKED, _FEWEST_MARKED = 32, 4  # rows in a fit or an update, and in each of its files
+_MOST_MARKED, _FEWEST_MARKED = 64, 4  # rows in a fit or an update, and in each of its files
 _MOST_SEARCHED = 5000  # rows of a sample, among which the marked ones are picked
 _REMEDY = "Give it only new rows, or add --force (force=True in Python) if they are new."
 
@@ -63,10 +63,10 @@ class Markers:
         met: set[int] = batches.reduce("Checking", partial(_marked_among, self.columns, marked), or_)
         chance = _repeat_chance(_hashes(self.columns, _searched(profile)))
         for intake in self.intakes:
-            share = len(met.intersection(intake.hashes)) / len(intake.hashes)
-            is_same = share == 1 and intake.checksum in profile.checksums
+            hits = len(met.intersection(intake.hashes))
+            is_same = hits == len(intake.hashes) and intake.checksum in profile.checksums
             by_chance = profile.rows * max(chance, intake.repeat_chance)  # the share that fresh rows would meet
-            overlaps = share >= 0.25 and by_chance < 0.02 and share * len(intake.hashes) >= _FEWEST_MARKED
+            overlaps = by_chance < 0.02 and hits >= (_FEWEST_MARKED + 4 if by_chance else 2)
             if is_same or overlaps:
                 raise InputError(
                     f"The model already holds {'these' if is_same else 'some of these'} rows, and would count them "

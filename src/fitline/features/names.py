@@ -10,9 +10,11 @@ _ID = re.compile(
     | (^|[\W_])(id|uuid|key)\W*$ | ^id[\W_] | (?-i:[a-z]I[dD])$"""
 )
 _UNIT = re.compile(r"(?i)^(subject|patient|participant|firm|company|store|site|school|plot|block|batch|run)\W*$")
-_DATED = r"year|yr|date|datetime|timestamp|jahr|datum|année|año|ano|fecha|年份?|日期"
-_TIMED = r"t|time|period|step|epoch|quarter|month|week|day|hour|minute|second|zeit|tag|monat|mois|jour|mes|día|时间"
-_TIME = r"(?i)^(?:(?:decimal|calendar|fiscal|elapsed)[\W_]?)?(?:{})s?(?:[\W_]*(?:no|nr|num|number|index|\(.*\)))?\W*$"
+_DATED = r"year|yr|date|datetime|timestamp|y{2,4}mm(?:dd)?|year[\W_]?month|jahr|datum|année|año|ano|fecha|年份?|日期"
+_CALENDAR = r"period|quarter|qtr|month|week|day|tag|monat|mois|jour|mes|día"
+_CLOCK = r"t|time|elapsed|step|epoch|hour|minute|second|zeit|时间"
+_UNITS = r"no|nr|num|number|index|m?s|secs?|min|h|hrs?|days|\(.*\)"
+_TIME = rf"(?i)^(?:(?:decimal|calendar|fiscal|elapsed)[\W_]?)?(?:{{}})s?(?:[\W_]+(?:{_UNITS}))?\W*$"
 
 
 def folded(label: str) -> str:
@@ -38,6 +40,11 @@ def names_a_date(name: str) -> bool:
     return re.match(_TIME.format(_DATED), name) is not None
 
 
+def names_a_period(name: str) -> bool:
+    """Whether the name is that of a part of the calendar, such as `month`, which may come round again."""
+    return re.match(_TIME.format(_CALENDAR), name) is not None
+
+
 def names_a_time(name: str) -> bool:
-    """Whether the name is that of any time, even one that may come round again, such as `hour`."""
-    return re.match(_TIME.format(f"{_DATED}|{_TIMED}"), name) is not None
+    """Whether the name is that of any time, even that of an experiment's stopwatch."""
+    return re.match(_TIME.format(f"{_DATED}|{_CALENDAR}|{_CLOCK}"), name) is not None

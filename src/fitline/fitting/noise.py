@@ -71,6 +71,7 @@ class Calibration:
 
     error_model: ErrorModel | None  # over sqrt(1 / weight + leverage); None if the classical formula fits them
     unweighted: ErrorModel | None = None  # as they are, for a weighted model's rows of unknown weight
+    ignores_weights: bool = False  # they say nothing of the noise, as a survey's do not
     leverage: float = 0.0  # of a usual row
     horizon: Horizon | None = None
     bias: float = 0.0  # the mean square of what the degree misses, over the residual variance

@@ -61,7 +61,7 @@ class Intervals:
         calibration = self._calibration(target)
         unknown: Array | bool = True
         noise: Array | float = self._unknown_noise
-        if rows.weights is not None:
+        if rows.weights is not None and not calibration.ignores_weights:
             weights = rows.selected_weights()
             unknown = np.isnan(weights)
             with np.errstate(divide="ignore"):

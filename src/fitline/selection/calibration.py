@@ -38,7 +38,7 @@ def _calibrate(fit: Fit, selection: Selection, target: int, may_stay_classical: 
     held_out = selection.held_out
     rows, predicted = held_out.rows, held_out.predicted[:, target]
     dependence = dependence_of(selection, target)
-    is_weighted = np.ptp(held_out.weights) > 0
+    is_weighted = bool(np.ptp(held_out.weights))
     leverage = usual_leverage(fit) if is_weighted else 0.0
     scaled, _ = standardised_errors(selection, target, leverage, None)
     if not np.isfinite(scaled @ scaled):
@@ -59,6 +59,9 @@ def _calibrate(fit: Fit, selection: Selection, target: int, may_stay_classical: 
     return Calibration(
         error_model=None if is_classical else model,
         unweighted=_error_model(fit, rows, predicted, unscaled, dependence)[0] if is_weighted else None,
+        ignores_weights=is_weighted
+        and len(rows) >= 4 * _FEWEST_RANKED
+        and _follows(unscaled, held_out.weights) < _follows(scaled, held_out.weights) / 2,
         leverage=leverage,
         horizon=horizon,
         bias=0.0 if fit.spec.preparation else max(_richer_degree_bias(selection), _binned_bias(fit, rows, scaled)),
@@ -102,6 +105,12 @@ def _quantiles(sizes: Array, independent: float) -> tuple[Array, Array]:
     if independent < n:  # twins exceed a size together, so the ranks say less
         levels = np.minimum(levels, ranks / n * independent / (independent + 1))
     return levels, np.sort(sizes)[ranks - 1]
+
+
+def _follows(errors: Array, weights: Array) -> float:
+    """How closely the size of errors goes with the weights, on logarithmic scales."""
+    sizes = np.log(abs(errors) + 1e-300)
+    return float(abs((np.log(weights) - np.log(weights).mean()) @ sizes))
 
 
 def _has_normal_tails(errors: Array) -> bool:

@@ -16,6 +16,7 @@ from fitline.fitting.noise import Factor
 
 _FEWEST_IN_GROUP = 8
 _MOST_BINS, _MOST_COLUMNS, _MOST_FACTORS = 12, 8, 6
+_MOST_NUMBERED = 40
 _MOST_SCREENED_CELLS = 500_000
 _BY_CHANCE = 0.05  # that any factor is found in even errors
 
@@ -32,6 +33,8 @@ class Bins:
     def codes(self) -> Array:
         ordered = np.sort(self.values[:: 1 + len(self.values) // 4000])
         edges = np.unique(ordered[np.arange(1, self.count) * len(ordered) // self.count])
+        if np.count_nonzero(np.diff(ordered)) < min(_MOST_NUMBERED, len(ordered) / 50):  # they may number levels
+            edges = np.unique(ordered)
         # Each of the lowest and highest values has a bin to itself if it is common, as a 0/1 column's are.
         is_past = np.greater if edges[0] == ordered[0] else np.greater_equal
         codes = np.zeros(len(self.values), np.int8)

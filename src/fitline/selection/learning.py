@@ -115,13 +115,13 @@ def scores_of(
     """The scores of errors that come as splits × sizes.
 
     If `pooled`, held-out R² is measured against the variance of all held-out rows, as a selection's is. So it is
-    where a split has one row, which has no variance of its own.
+    where a split has a row or two, which have next to no variance of their own.
     """
     train_scores, test_scores = np.full((2, len(sizes), len(points)), np.nan)
     for size, at_size in enumerate(zip(*points, strict=True)):
         scored = {split: point for split, point in enumerate(at_size) if point}
         tests = [test for _, test in scored.values()]
-        together = reduce(ErrorSums.merge, tests) if any(pooled or test.rows < 2 for test in tests) else None
+        together = reduce(ErrorSums.merge, tests) if any(pooled or test.rows < 3 for test in tests) else None
         for split, (train, test) in scored.items():
             train_scores[size, split] = _score(train, train, scoring)
             test_scores[size, split] = _score(test, together or test, scoring)

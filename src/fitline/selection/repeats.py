@@ -3,79 +3,155 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
-from fitline.core.keys import Census, census, column_key, feature_key, row_key, scrambled_key, target_key
-from fitline.core.rows import Source
+from fitline.core.keys import (
+    Census,
+    Key,
+    bits_of,
+    census,
+    column_key,
+    combine,
+    feature_key,
+    row_key,
+    scrambled_key,
+    target_key,
+)
+from fitline.core.rows import Rows, Source
 from fitline.core.subsets import sample_of
 from fitline.core.types import Array
+from fitline.selection.doses import SAMPLED, doses_in
 from fitline.selection.folds import COPIES, FEW_KEYS, REPLICATES, FoldChoices, Folds, keyed_folds, shuffled_folds
 
 _CROWDED = 10  # rows at each point, on average
 _FEW_VALUES = 12
-_SAMPLED_CELLS = 2_000_000
+_SAMPLED_CELLS = 500_000
 
 
-def folds_for_repeats(source: Source, k: int, seed: int) -> FoldChoices:
-    """Folds that keep replicates together if there are any, and else shuffled ones.
+def folds_for_repeats(source: Source, k: int, seed: int, has_past: bool = False) -> FoldChoices:
+    """Folds that keep replicates or copies together if there are any, and else shuffled ones.
+
+    If a model `has_past` rows, these alone are no design.
+    """
+    sample = sample_of(source, min(SAMPLED, max(200, _SAMPLED_CELLS // source.n_columns)))
+    shuffled = shuffled_folds(len(source), k, seed)
+    if not len(sample):
+        return FoldChoices(shuffled)
+    # One column's census is far quicker than that of all, and clears most tables.
+    points = census(source, partial(column_key, 0), seed)
+    if points.repeats:
+        points = census(source, feature_key, seed)
+    if copies := _by_partial_copies(source, sample, points, k, seed):
+        return FoldChoices(copies)
+    choices = _by_points(source, sample, points, k, seed) if points.repeats else FoldChoices(shuffled)
+    if not has_past and (by_dose := _by_dose(source, sample, k, seed)):
+        is_crowded = len(source) >= _CROWDED * FEW_KEYS or choices.lenient is not None
+        return FoldChoices(by_dose, choices.for_one_model if is_crowded else None)
+    return choices
+
+
+def _by_points(source: Source, sample: Rows, points: Census, k: int, seed: int) -> FoldChoices:
+    """Folds that keep rows with equal features together.
 
     A held-out point tests whether the model holds between the points that it was given. Where there may be
     nothing between them, as with ratings from 1 to 5, there are also lenient folds that share the points.
     """
-    shuffled = shuffled_folds(len(source), k, seed)
-    if not census(source, partial(column_key, 0), seed).repeats:  # far quicker than a key of all the columns
-        return FoldChoices(shuffled)
-    points = census(source, feature_key, seed)
-    if not points.repeats:
-        return FoldChoices(shuffled)
     count = len(points.keys) if points.complete else np.inf
-    has_hub = count > _FEW_VALUES and points.largest > len(source) / k  # such as the zeros of an amount
-    is_crowded = len(source) >= _CROWDED * count
-    by_point = keyed_folds(feature_key, points, k, seed, REPLICATES, ends=_end_points(source, points, seed))
-    if not (has_hub or is_crowded or count < 3 * (1 + source.n_columns)):
-        return FoldChoices(by_point)
-    columns = _distinct_values(source)
+    columns = [np.unique(column) for column in sample.matrix().T]
     indicators = sum(len(values) <= 2 for values in columns)
     if count < 3 * (1 + indicators):  # each point has a coefficient almost to itself, which no other point can give
-        return FoldChoices(_by_copies(source, k, seed, points, indicators) or shuffled)
-    if has_hub or (is_crowded and all(map(_is_discrete, columns))):
-        return FoldChoices(by_point, _by_copies(source, k, seed, points, indicators) or shuffled)
-    return FoldChoices(by_point)
+        return FoldChoices(_by_copies(source, points, indicators, k, seed))
+    lenient = None
+    if len(source) >= _CROWDED * count and all(map(_is_discrete, columns)):
+        lenient = _by_copies(source, points, indicators, k, seed)
+    key: Key = feature_key
+    if count > _FEW_VALUES and len(hubs := _hubs(sample)):
+        key = partial(_key_but_for_hubs, hubs)
+        points = census(source, key, seed)
+    numeric = [column for column, values in enumerate(columns) if len(values) > 2]
+    by_point = keyed_folds(key, points, k, seed, REPLICATES, ends=_ends(sample, numeric, key, points, seed))
+    return FoldChoices(by_point, lenient)
 
 
-def _end_points(source: Source, points: Census, seed: int) -> Array | None:
-    """Among a few points, those at the ends of a column's range, if enough lie between.
-
-    Holding one out would test a long extrapolation, which says little of the fit within the range.
-    """
-    if len(points.keys) > FEW_KEYS:
-        return None
-    sample = sample_of(source, 1000)
-    x = sample.matrix()
-    x = x[:, [len(np.unique(column)) > 2 for column in x.T]]
-    at_end = ((x == x.min(axis=0)) | (x == x.max(axis=0))).any(axis=1)
-    ends = np.isin(points.keys, scrambled_key(feature_key, seed, sample)[at_end])
-    return ends if ends.any() and np.count_nonzero(~ends) >= max(3, len(ends) / 2) else None
+def _hubs(sample: Rows) -> Array:
+    """The keys of points with far more rows than the others, such as zeros or gaps, which fresh rows will share."""
+    keys = feature_key(sample)
+    points, counts = np.unique(keys, return_counts=True)
+    is_large = counts >= max(_CROWDED / 2, len(sample) / 100, 5 * np.median(counts))
+    are_copies = [len(np.unique(target_key(sample)[keys == point])) == 1 for point in points[is_large]]
+    return np.asarray(points[is_large][~np.array(are_copies, bool)])
 
 
-def _distinct_values(source: Source) -> list[Array]:
-    """Each column's different values in a sample."""
-    sample = sample_of(source, min(2000, max(200, _SAMPLED_CELLS // source.n_columns)))
-    return [np.unique(column) for column in sample.matrix().T]
+def _key_but_for_hubs(hubs: Array, rows: Rows) -> Array:
+    """The feature key, except that each row of a hub has a key to itself."""
+    keys = feature_key(rows)
+    at_hub = np.flatnonzero(np.isin(keys, hubs))
+    keys[at_hub] = rows.offset + at_hub
+    return keys
 
 
 def _is_discrete(values: Array) -> bool:
     return len(values) <= _FEW_VALUES or bool(np.median(np.diff(values)) == 1 and not (values % 1).any())
 
 
-def _by_copies(source: Source, k: int, seed: int, points: Census, indicators: int) -> Folds | None:
-    """Folds that keep equal rows together, or None if there are none but those that chance or a formula gives."""
+def _ends(sample: Rows, columns: list[int], key: Key, points: Census, seed: int) -> Array | None:
+    """Among a few points, those at the ends of these columns' ranges, if enough lie between.
+
+    Holding one out would test a long extrapolation, which says little of the fit within the range.
+    """
+    if len(points.keys) > FEW_KEYS:
+        return None
+    x = sample.matrix()[:, columns]
+    at_end = ((x == x.min(axis=0)) | (x == x.max(axis=0))).any(axis=1)
+    ends = np.isin(points.keys, scrambled_key(key, seed, sample)[at_end])
+    return ends if ends.any() and np.count_nonzero(~ends) >= max(3, len(ends) / 2) else None
+
+
+def _by_dose(source: Source, sample: Rows, k: int, seed: int) -> Folds | None:
+    """Folds that hold out whole levels of a dose, whose replicates differ in a run number or in the last digits."""
+    for dose in doses_in(sample):
+        is_designed = len(dose.levels) >= 5 and dose.counts.max() <= 2 * dose.counts.min()
+        if is_designed and (dose.is_uneven or dose.is_jittered):
+            levels = census(source, dose.key, seed)
+            ends = _ends(sample, [dose.column], dose.key, levels, seed)
+            return keyed_folds(dose.key, levels, k, seed, REPLICATES, ends=ends)
+    return None
+
+
+def _by_copies(source: Source, points: Census, indicators: int, k: int, seed: int) -> Folds:
+    """Folds that keep equal rows together, or shuffled ones if only chance or a formula makes rows equal."""
     rows = census(source, row_key, seed)
     count = len(rows.keys)
-    if not rows.repeats or rows.largest > len(source) / k:
-        return None
     is_formula = count < 1.5 * (1 + indicators) or (count == len(points.keys) and len(source) >= _CROWDED * count)
     # Rounded targets meet by chance, and holding out one value at a point would shift the mean of the others.
     is_chance = 2 * len(census(source, target_key, seed).keys) < count or rows.counts.min() < rows.largest / 3
-    return None if is_formula or is_chance else keyed_folds(row_key, rows, k, seed, COPIES)
+    if not rows.repeats or rows.largest > len(source) / k or is_formula or is_chance:
+        return shuffled_folds(len(source), k, seed)
+    return keyed_folds(row_key, rows, k, seed, COPIES)
+
+
+def _by_partial_copies(source: Source, sample: Rows, points: Census, k: int, seed: int) -> Folds | None:
+    """Folds for copies that differ in some column, such as their source, but share a fine target and feature."""
+    if not _is_fine(target_key(sample)):
+        return None
+    targets = census(source, target_key, seed)
+    if targets.rows_per_key < 1.05 * points.rows_per_key:
+        return None
+    fine = (column for column in range(source.n_columns) if _is_fine(sample.column(column)))
+    for column in islice(fine, 3):
+        key = partial(_target_and_column_key, column)
+        pairs = census(source, key, seed)
+        # Of the rows that repeat a target, most must repeat the feature too, as chance would not have it.
+        if pairs.rows_per_key > max(1.05 * points.rows_per_key, (1 + targets.rows_per_key) / 2):
+            return keyed_folds(key, pairs, k, seed, COPIES)
+    return None
+
+
+def _is_fine(values: Array) -> bool:
+    return len(np.unique(values)) > 2 * _FEW_VALUES
+
+
+def _target_and_column_key(column: int, rows: Rows) -> Array:
+    return combine([target_key(rows), bits_of(rows.column(column))])

@@ -11,15 +11,16 @@ from fitline.core.digest import Digest
 from fitline.core.progress import Progress, quietly
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows, Source
+from fitline.core.subsets import sample_of
 from fitline.core.terms import Terms
 from fitline.core.threads import blas_for
 from fitline.core.types import Array
 from fitline.fitting.penalties import Penalty, Ridge
 from fitline.fitting.spec import CURVE, STRAIGHT, Spec
 from fitline.fitting.train import penalty_kind, train
+from fitline.selection.doses import SAMPLED, probes_of, with_swings_marked
 from fitline.selection.edges import curve_holds
 from fitline.selection.folds import LATER, Folds
-from fitline.selection.gaps import probes_of, with_swings_marked
 from fitline.selection.held_out import HeldOut, hold_out
 from fitline.selection.scores import ErrorSums
 from fitline.selection.scoring import Scored, Scorer
@@ -86,7 +87,7 @@ class Selection:
 def select(candidates: Candidates, source: Source, folds: Folds, progress: Progress = quietly) -> Selection:
     """Score the candidates from one digest of each fold, pick the winner, and predict the held-out rows with it."""
     trials, splits, baseline = _explore(candidates, source, folds, progress)
-    if len(trials) > 1 and (probes := probes_of(source, splits[-1].train.ranges)):
+    if any(trial.degree > 1 for trial in trials[1:]) and (probes := probes_of(sample_of(source, SAMPLED))):
         trials = with_swings_marked(trials, probes, baseline.variance)
     if candidates.is_named:
         spec = candidates.spec

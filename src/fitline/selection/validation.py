@@ -36,7 +36,7 @@ class Splitting:
         if self.time:
             return FoldChoices(forward_folds(source, self.time, self.folds, has_past))
         if not self.group:
-            return folds_for_repeats(source, self.folds, self.seed)
+            return folds_for_repeats(source, self.folds, self.seed, has_past)
         groups = census(source, given_key, self.seed)
         if len(groups.keys) < 2 and not has_past:
             raise too_few_values("--group", self.group)

@@ -213,7 +213,7 @@ def _dump_calibration(calibration: Calibration) -> Document:
         "errors": _dump_error_model(calibration.error_model),
         "unweighted": _dump_error_model(calibration.unweighted),
         "horizon": calibration.horizon and fields(calibration.horizon, "column rate"),
-        **fields(calibration, "leverage bias dependence"),
+        **fields(calibration, "ignores_weights leverage bias dependence"),
     }
 
 
@@ -222,6 +222,7 @@ def _load_calibration(saved: Document, k: int) -> Calibration:
     return Calibration(
         error_model=_load_error_model(saved["errors"], k),
         unweighted=_load_error_model(saved["unweighted"], k),
+        ignores_weights=typed(saved, "ignores_weights", bool),
         leverage=amount("leverage", saved["leverage"]),
         horizon=None if horizon is None else Horizon(_column(horizon, k), amount("rate", horizon["rate"])),
         bias=amount("bias", saved["bias"]),

@@ -59,7 +59,15 @@ def _calibration_from_version_1(old: Document) -> Document:
         "levels": old["levels"],
         "quantiles": numbers(old, "quantiles", -1) * typical,
     }
-    return {"errors": errors, "unweighted": None, "horizon": None, "leverage": 0, "bias": 0, "dependence": 1}
+    return {
+        "errors": errors,
+        "unweighted": None,
+        "horizon": None,
+        "ignores_weights": False,
+        "leverage": 0,
+        "bias": 0,
+        "dependence": 1,
+    }
 
 
 def _preparation_from_version_1(old: Document) -> Document:
