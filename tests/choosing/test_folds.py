@@ -196,6 +196,10 @@ def test_copies_that_differ_in_one_column_stay_together(rng, differing):
     assert (validation(model), model.verdict) == ("5 folds, copies together", "no_signal")
 
 
+def test_rounded_values_are_no_copies(boston):
+    assert PolynomialRegressionCV([1]).fit(*boston).validation_ == "5 folds"
+
+
 @pytest.mark.parametrize("form", ["as weighed", "numbered"])
 def test_replicates_that_are_not_quite_equal_stay_together(form):
     x = np.repeat([1, 2, 5, 10, 20, 50, 100], 3)

@@ -22,10 +22,10 @@ from fitline.core.keys import (
 from fitline.core.rows import Rows, Source
 from fitline.core.subsets import sample_of
 from fitline.core.types import Array
-from fitline.selection.doses import SAMPLED, doses_in
+from fitline.selection.doses import SAMPLED, Dose, doses_in
 from fitline.selection.folds import COPIES, FEW_KEYS, REPLICATES, FoldChoices, Folds, keyed_folds, shuffled_folds
 
-_CROWDED = 10  # rows at each point, on average
+_CROWDED = 5  # rows at each point, on average
 _FEW_VALUES = 12
 _SAMPLED_CELLS = 500_000
 
@@ -46,10 +46,19 @@ def folds_for_repeats(source: Source, k: int, seed: int, has_past: bool = False)
     if copies := _by_partial_copies(source, sample, points, k, seed):
         return FoldChoices(copies)
     choices = _by_points(source, sample, points, k, seed) if points.repeats else FoldChoices(shuffled)
-    if not has_past and (by_dose := _by_dose(source, sample, k, seed)):
-        is_crowded = len(source) >= _CROWDED * FEW_KEYS or choices.lenient is not None
-        return FoldChoices(by_dose, choices.for_one_model if is_crowded else None)
-    return choices
+    if has_past or not (dose := next(filter(_is_designed, doses_in(sample)), None)):
+        return choices
+    # Replicates of a dose may differ in a run number, or in the last digits.
+    levels = census(source, dose.key, seed)
+    by_dose = keyed_folds(
+        dose.key, levels, k, seed, REPLICATES, ends=_ends(sample, [dose.column], dose.key, levels, seed)
+    )
+    return FoldChoices(by_dose, choices.for_one_model if levels.rows_per_key >= _CROWDED else None)
+
+
+def _is_designed(dose: Dose) -> bool:
+    is_balanced = dose.counts.max() <= 2 * dose.counts.min()
+    return bool(len(dose.levels) >= 5 and is_balanced and (dose.is_uneven or dose.is_jittered))
 
 
 def _by_points(source: Source, sample: Rows, points: Census, k: int, seed: int) -> FoldChoices:
@@ -79,7 +88,7 @@ def _hubs(sample: Rows) -> Array:
     """The keys of points with far more rows than the others, such as zeros or gaps, which fresh rows will share."""
     keys = feature_key(sample)
     points, counts = np.unique(keys, return_counts=True)
-    is_large = counts >= max(_CROWDED / 2, len(sample) / 100, 5 * np.median(counts))
+    is_large = counts >= max(_CROWDED, len(sample) / 100, 5 * np.median(counts))
     are_copies = [len(np.unique(target_key(sample)[keys == point])) == 1 for point in points[is_large]]
     return np.asarray(points[is_large][~np.array(are_copies, bool)])
 
@@ -109,22 +118,11 @@ def _ends(sample: Rows, columns: list[int], key: Key, points: Census, seed: int)
     return ends if ends.any() and np.count_nonzero(~ends) >= max(3, len(ends) / 2) else None
 
 
-def _by_dose(source: Source, sample: Rows, k: int, seed: int) -> Folds | None:
-    """Folds that hold out whole levels of a dose, whose replicates differ in a run number or in the last digits."""
-    for dose in doses_in(sample):
-        is_designed = len(dose.levels) >= 5 and dose.counts.max() <= 2 * dose.counts.min()
-        if is_designed and (dose.is_uneven or dose.is_jittered):
-            levels = census(source, dose.key, seed)
-            ends = _ends(sample, [dose.column], dose.key, levels, seed)
-            return keyed_folds(dose.key, levels, k, seed, REPLICATES, ends=ends)
-    return None
-
-
 def _by_copies(source: Source, points: Census, indicators: int, k: int, seed: int) -> Folds:
     """Folds that keep equal rows together, or shuffled ones if only chance or a formula makes rows equal."""
     rows = census(source, row_key, seed)
     count = len(rows.keys)
-    is_formula = count < 1.5 * (1 + indicators) or (count == len(points.keys) and len(source) >= _CROWDED * count)
+    is_formula = count < 1.5 * (1 + indicators) or (count == len(points.keys) and rows.rows_per_key >= 2 * _CROWDED)
     # Rounded targets meet by chance, and holding out one value at a point would shift the mean of the others.
     is_chance = 2 * len(census(source, target_key, seed).keys) < count or rows.counts.min() < rows.largest / 3
     if not rows.repeats or rows.largest > len(source) / k or is_formula or is_chance:
@@ -136,15 +134,19 @@ def _by_partial_copies(source: Source, sample: Rows, points: Census, k: int, see
     """Folds for copies that differ in some column, such as their source, but share a fine target and feature."""
     if not _is_fine(target_key(sample)):
         return None
-    targets = census(source, target_key, seed)
-    if targets.rows_per_key < 1.05 * points.rows_per_key:
+    least = 1.1 * points.rows_per_key
+    targets = census(source, target_key, seed).rows_per_key
+    if targets < least:
         return None
     fine = (column for column in range(source.n_columns) if _is_fine(sample.column(column)))
     for column in islice(fine, 3):
+        values = census(source, partial(column_key, column), seed).rows_per_key
+        if values < least:
+            continue
         key = partial(_target_and_column_key, column)
         pairs = census(source, key, seed)
-        # Of the rows that repeat a target, most must repeat the feature too, as chance would not have it.
-        if pairs.rows_per_key > max(1.05 * points.rows_per_key, (1 + targets.rows_per_key) / 2):
+        # Most rows that repeat the one must repeat the other too, which rounding and common values do not bring about.
+        if pairs.rows_per_key > max(least, (1 + values) / 2, targets / 3):
             return keyed_folds(key, pairs, k, seed, COPIES)
     return None
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from fitline.core.keys import census, given_key
 from fitline.core.progress import Progress, quietly
 from fitline.core.rows import Source
@@ -14,7 +16,7 @@ from fitline.selection.search import Candidates, Selection, select
 from fitline.selection.series import series_time
 
 FOLDS = 5
-_WORTH_SHARING = 0.02  # of R²
+_WORTH_SHARING = 0.04  # of R²
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ def cross_validate(
         # If a held-out point is predicted far worse than its own rows would have it, the points are levels
         # with effects of their own, which fresh rows will share.
         lenient = select(candidates, source, choices.lenient, progress)
-        if lenient.winner.r2 > selection.winner.r2 + _WORTH_SHARING:
+        on_one_scale = np.mean(selection.baseline.variance / lenient.baseline.variance)
+        if selection.winner.error * on_one_scale > lenient.winner.error + _WORTH_SHARING:
             selection = lenient
     if splitting.given or splitting.time or splitting.group or splitting.shuffle:
         return selection
