@@ -138,7 +138,7 @@ def _richer_degree_bias(selection: Selection) -> float:
 
 
 def _binned_bias(fit: Fit, rows: Rows, errors: Array) -> float:
-    """The share of the errors' variance that clearly follows single columns, in ways that no degree tried could."""
+    """The share of the errors' variance that follows single columns, in ways that no degree tried could."""
     count, total = min(len(errors) // 4, 40), errors @ errors
     if count < 3 or not total:
         return 0.0
@@ -149,6 +149,9 @@ def _binned_bias(fit: Fit, rows: Rows, errors: Array) -> float:
         bins = np.count_nonzero(counts)
         between = (np.bincount(codes, errors) ** 2 / np.maximum(counts, 1)).sum()
         noise = (total - between) / (len(errors) - bins)
-        if between > noise * (bins + np.sqrt(2 * bins)):
-            share += (between - noise * bins) / total
+        explained, luck = between - noise * bins, noise * np.sqrt(2 * bins)
+        if fit.spec.degree > 3:  # which is seldom the truth, so some misfit is taken to hide in the noise
+            share += max(explained + luck, 0) / total / _PEAKED
+        if explained > luck:
+            share += explained / total
     return _PEAKED * min(share, 1.0)

@@ -28,7 +28,8 @@ def updated_findings(
 ) -> Findings:
     """`alone` is the model's selection among its rivals on the further rows, if those were many."""
     fit, folds = extension.fit, extension.selection.folds
-    validation = folds.validation if folds.kind == LATER != before.validation.kind else before.validation
+    shows_series = folds.kind == LATER and before.validation.kind != LATER
+    validation = folds.validation if shows_series else before.validation
     held_out = _pooled(before, old, extension)
     rows_searched = fit.seen.rows if alone else before.rows_searched
     evidence = weigh_update(
