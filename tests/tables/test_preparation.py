@@ -216,3 +216,8 @@ def test_letter_case_counts_where_only_slopes_differ(table, rng):
     table["gene"] = rng.choice(["BB", "Bb", "bb"], 200)
     table["y"] += table["x"] * table["gene"].map({"BB": 3, "Bb": 0, "bb": -3})
     assert fitline.fit(table, "y").cv_r2 == pytest.approx(1)
+
+
+def test_a_column_that_dropped_rows_leave_constant_is_left_out(table):
+    model = fitline.fit(table.assign(flag=np.where(table.index % 5, "yes", None)), "y", degree=1, missing="drop")
+    assert noted(model, "flag (constant)")

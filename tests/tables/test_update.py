@@ -167,3 +167,8 @@ def test_an_exact_or_constant_start_leaves_no_trace_in_the_scores(rng):
 def test_a_new_level_does_not_excuse_a_wild_target(rows):
     with pytest.raises(InputError, match="does not describe"):
         fitline.fit(rows(200), "y").update(rows(1, kind="new").eval("y = y * 1000"))
+
+
+def test_gaps_in_a_further_column_drop_their_rows_where_gaps_do(rows):
+    new = rows(20, c=np.linspace(0, 9, 20))
+    assert fitline.fit(rows(100), "y", missing="drop").update(new.assign(c=new.c.mask(new.index < 5))).rows == 115

@@ -106,6 +106,8 @@ def _prepare(roles: ColumnRoles, batches: Batches, options: FitOptions) -> _Prep
     if options.missing == "drop":  # only now is it known whose gaps count
         complete = [column.name for column in usable.columns] + ([roles.key.name] if roles.key else [])
         profile = profile_table(batches, watched, replace(row_filter, complete=tuple(complete)), options.seed)
+        still = usable_columns(replace(roles, candidates=usable.columns), profile, options.intercept)
+        usable = Usable(still.columns, usable.left_out | still.left_out)
     if profile.rows < 2:
         raise InputError("The table has only one usable row, and a fit needs at least two. Add rows.")
     preparation = plan(

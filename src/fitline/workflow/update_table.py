@@ -53,6 +53,8 @@ def update_table(model: TableModel, table: Table, force: bool = False, progress:
         if not force:
             origin.markers.refuse_known_rows(batches, profile)
         growth = grow(preparation, present, model.fit.seen.rows, profile)
+        if growth.preparation.row_filter != preparation.row_filter:  # gaps in a further column drop rows too
+            profile = profile_table(batches, watched, growth.preparation.row_filter)
         old = _with_room_for(growth, model.fit)
         new = train_further(old, PreparedRows(batches, growth.preparation, profile.counts))
     if not force:
