@@ -76,7 +76,8 @@ class Refits:
         self._model = model
         self._rows = data.source
         self._X, self._y = indexable(data.X, data.y)
-        takes_groups = isinstance(model, PolynomialRegressionCV) and data.groups is not None
+        has_splitter = isinstance(model, PolynomialRegressionCV) and not fold_count(model.cv)
+        takes_groups = has_splitter and data.groups is not None  # as in scikit-learn, other searches get none
         self._groups = np.asarray(data.groups) if takes_groups else None
 
     def __call__(self, train: Array, test: Array) -> Point:
@@ -85,7 +86,7 @@ class Refits:
         if self._rows.weights is not None:
             prefix = f"{model.steps[-1][0]}__" if isinstance(model, Pipeline) else ""
             extras[prefix + "sample_weight"] = self._rows.weights[train]
-        if self._groups is not None and (not fold_count(model.cv) or len(np.unique(self._groups[train])) > 1):
+        if self._groups is not None:
             extras["groups"] = self._groups[train]
         model.fit(_safe_indexing(self._X, train), _safe_indexing(self._y, train), **extras)
         train_errors, test_errors = self._errors(model, train), self._errors(model, test)
