@@ -22,7 +22,6 @@ _THIN = 1e9  # the inverse of a region's width along a constant column
 class Widening:
     """Each new column is centred on its old value. Every term that holds it was then 0, so no digit is lost."""
 
-    old: Terms
     new: Terms
     places: Array  # of the old columns among the new ones, in rising order
     values: Array  # for each of the new terms' columns: what it held in the old rows, if it is a further one

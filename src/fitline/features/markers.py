@@ -39,7 +39,7 @@ class Markers:
 
     def with_rows(self, profile: Profile) -> Markers:
         """These markers, and those of each file behind a profile."""
-        sample = _searched(profile)
+        sample = profile.sample.gather_every(1 + profile.sample.height // _MOST_SEARCHED)
         hashes = _hashes(self.columns, sample)
         chance = _repeat_chance(hashes)
         most = max(_FEWEST_MARKED, _MOST_MARKED // len(profile.counts))
@@ -61,7 +61,7 @@ class Markers:
             return
         marked = np.array([value for intake in self.intakes for value in intake.hashes], np.uint64)
         met: set[int] = batches.reduce("Checking", partial(_marked_among, self.columns, marked), or_)
-        chance = _repeat_chance(_hashes(self.columns, _searched(profile)))
+        chance = intakes[0].repeat_chance  # measured on all these files together
         for intake in self.intakes:
             hits = len(met.intersection(intake.hashes))
             is_same = hits == len(intake.hashes) and intake.checksum in profile.checksums
@@ -72,10 +72,6 @@ class Markers:
                     f"The model already holds {'these' if is_same else 'some of these'} rows, and would count them "
                     f"twice. {_REMEDY}"
                 )
-
-
-def _searched(profile: Profile) -> pl.DataFrame:
-    return profile.sample.gather_every(1 + profile.sample.height // _MOST_SEARCHED)
 
 
 def _hashes(columns: list[str], frame: pl.DataFrame) -> Array:

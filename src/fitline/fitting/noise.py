@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -23,6 +24,14 @@ class Factor(NamedTuple):
     sizes: Array
 
 
+def product_of(factors: Iterable[Factor], rows: Rows, predicted: Array) -> Array:
+    """For each row, how many times the usual size the factors make its error."""
+    product = np.ones(len(rows))
+    for column, knots, sizes in factors:
+        product *= np.interp(predicted if column is None else rows.column(column), knots, sizes)
+    return product
+
+
 @dataclass(frozen=True, eq=False)
 class ErrorModel:
     """An error's size is the product of the `factors`, times a draw that has these `quantiles` at these `levels`.
@@ -35,10 +44,7 @@ class ErrorModel:
     quantiles: Array
 
     def relative_size(self, rows: Rows, predicted: Array) -> Array:
-        size = np.ones(len(rows))
-        for column, knots, sizes in self.factors:
-            size *= np.interp(predicted if column is None else rows.column(column), knots, sizes)
-        return size
+        return product_of(self.factors, rows, predicted)
 
     def quantile(self, level: float) -> float:
         quantile = float(np.interp(level, np.r_[0, self.levels], np.r_[0, self.quantiles]))

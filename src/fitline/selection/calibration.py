@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.fitting.fit import Fit
-from fitline.fitting.noise import Calibration, ErrorModel, Factor, Horizon
+from fitline.fitting.noise import Calibration, ErrorModel, Factor, Horizon, product_of
 from fitline.inference.intervals import usual_leverage
 from fitline.selection.dependence import dependence_of
 from fitline.selection.error_sizes import Bins, groupings, unevenness
@@ -83,7 +83,7 @@ def _error_model(fit: Fit, rows: Rows, predicted: Array, errors: Array, dependen
     categories = fit.spec.preparation.category_spans if fit.spec.preparation else []
     groups = groupings(rows, predicted, errors, fit.seen.ranges, categories)
     factors, chance, estimates = unevenness(errors, groups, rows, predicted, dependence)
-    sizes = ErrorModel(tuple(factors), LEVELS, LEVELS).relative_size(rows, predicted)
+    sizes = product_of(factors, rows, predicted)
     if factors:
         typical = np.sqrt(np.mean(sizes**2))
         factors.append(Factor(None, np.zeros(1), np.array([1 / typical])))

@@ -12,7 +12,7 @@ from fitline.core.caching import cached_property
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows
 from fitline.core.types import Array
-from fitline.fitting.noise import Factor
+from fitline.fitting.noise import Factor, product_of
 
 _FEWEST_IN_GROUP = 8
 _MOST_BINS, _MOST_COLUMNS, _MOST_FACTORS = 12, 8, 6
@@ -111,10 +111,9 @@ def unevenness(
         first_chance = min(first_chance, chance)
         if chance > _BY_CHANCE:
             break
-        for factor in groups[best].factors(tests[best].sizes):
-            values = predicted if factor.column is None else rows.column(factor.column)
-            sizes = sizes / np.interp(values, factor.knots, factor.sizes)
-            factors.append(factor)
+        further = groups[best].factors(tests[best].sizes)
+        sizes = sizes / product_of(further, rows, predicted)
+        factors += further
         estimates += int(np.count_nonzero(tests[best].sizes != 1))
         groups = [group for group, test in zip(groups, tests, strict=True) if test.chance < 0.3]
     return Unevenness(factors, first_chance, estimates)

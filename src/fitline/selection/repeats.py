@@ -86,10 +86,10 @@ def _by_points(source: Source, sample: Rows, points: Census, k: int, seed: int) 
 
 def _hubs(sample: Rows) -> Array:
     """The keys of points with far more rows than the others, such as zeros or gaps, which fresh rows will share."""
-    keys = feature_key(sample)
+    keys, targets = feature_key(sample), target_key(sample)
     points, counts = np.unique(keys, return_counts=True)
     is_large = counts >= max(_CROWDED, len(sample) / 100, 5 * np.median(counts))
-    are_copies = [len(np.unique(target_key(sample)[keys == point])) == 1 for point in points[is_large]]
+    are_copies = [len(np.unique(targets[keys == point])) == 1 for point in points[is_large]]
     return np.asarray(points[is_large][~np.array(are_copies, bool)])
 
 
@@ -121,13 +121,14 @@ def _ends(sample: Rows, columns: list[int], key: Key, points: Census, seed: int)
 def _by_copies(source: Source, points: Census, indicators: int, k: int, seed: int) -> Folds:
     """Folds that keep equal rows together, or shuffled ones if only chance or a formula makes rows equal."""
     rows = census(source, row_key, seed)
+    shuffled = shuffled_folds(len(source), k, seed)
+    if not rows.repeats or rows.largest > len(source) / k:
+        return shuffled
     count = len(rows.keys)
     is_formula = count < 1.5 * (1 + indicators) or (count == len(points.keys) and rows.rows_per_key >= 2 * _CROWDED)
     # Rounded targets meet by chance, and holding out one value at a point would shift the mean of the others.
     is_chance = 2 * len(census(source, target_key, seed).keys) < count or rows.counts.min() < rows.largest / 3
-    if not rows.repeats or rows.largest > len(source) / k or is_formula or is_chance:
-        return shuffled_folds(len(source), k, seed)
-    return keyed_folds(row_key, rows, k, seed, COPIES)
+    return shuffled if is_formula or is_chance else keyed_folds(row_key, rows, k, seed, COPIES)
 
 
 def _by_partial_copies(source: Source, sample: Rows, points: Census, k: int, seed: int) -> Folds | None:

@@ -109,10 +109,10 @@ def measure(predict: Callable[[Rows], Array], source: Source) -> ErrorSums:
 def _measure(predict: Callable[[Rows], Array], rows: Rows) -> ErrorSums | None:
     errors = None
     for part in rows.parts():
-        predicted, weights = predict(part), part.selected_weights()
-        if predicted.shape != part.targets.shape:
-            raise InputError(f"y has {part.targets.shape[1]} targets, but the model predicts {predicted.shape[1]}.")
-        if not (np.isfinite(part.targets).all() and 0 <= weights.min() <= weights.max() < np.inf):
+        predicted, actual, weights = predict(part), part.selected(part.targets), part.selected_weights()
+        if predicted.shape != actual.shape:
+            raise InputError(f"y has {actual.shape[1]} targets, but the model predicts {predicted.shape[1]}.")
+        if not (np.isfinite(actual).all() and 0 <= weights.min() <= weights.max() < np.inf):
             part.refuse_bad_values()
-        errors = merge(errors, ErrorSums.of(part.targets, predicted, weights))
+        errors = merge(errors, ErrorSums.of(actual, predicted, weights))
     return errors

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from fitline.selection.doses import SAMPLED, probes_of, with_swings_marked
 from fitline.selection.edges import curve_holds
 from fitline.selection.folds import LATER, Folds
 from fitline.selection.held_out import HeldOut, hold_out
-from fitline.selection.scores import ErrorSums
+from fitline.selection.scores import ErrorSums, measure
 from fitline.selection.scoring import Scored, Scorer
 from fitline.selection.splits import Split, digest_folds
 from fitline.selection.trials import Baseline, Trial, best_by_degree, best_of, standard_error, steadily_below
@@ -246,9 +247,9 @@ def _descended(spec: Spec, optimum: Trial, rows: Rows, folds: Folds, baseline: B
         training, testing = (rows.take(part) for part in numbers[split])
         fit = train(spec, training)
         model = exact._replace(predictor=fit.predictor)
-        train_squares = training.selected_weights() @ (fit.predictor(training) - rows.targets[training.index]) ** 2
-        squares = testing.selected_weights() @ (model(testing) - rows.targets[testing.index]) ** 2
-        scores.append(Scored(model, train_squares[None], squares[None]))
+        train_errors = measure(fit.predictor, training)
+        errors = measure(partial(model.novelty.predict, fit.predictor), testing)
+        scores.append(Scored(model, train_errors.squares[None], errors.squares[None]))
     return baseline.trials(spec.degree, np.array([spec.strength]), optimum.extrapolation, scores)[0]
 
 

@@ -105,4 +105,4 @@ def _with_room_for(growth: Growth, fit: Fit) -> Fit:
     if terms.n_columns == old.n_columns:
         return replace(fit, spec=spec)
     refuse_oversize(terms)
-    return widened(fit, spec, Widening(old, terms, growth.places, growth.values))
+    return widened(fit, spec, Widening(terms, growth.places, growth.values))
