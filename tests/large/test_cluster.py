@@ -15,6 +15,7 @@ from sklearn.model_selection import KFold
 
 import fitline
 from fitline import InputError, LinearRegression, PolynomialRegression, PolynomialRegressionCV
+from fitline.core.cluster import connected, reduce_on_workers
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -104,6 +105,22 @@ def test_the_command_line_on_a_cluster(client, cli, rows, tmp_path):
         remote = cli(*command, *flags)
         assert (remote["rows_used"], remote["cv_r2"]) == (60_000, pytest.approx(local["cv_r2"]))
         assert_allclose(*([row["estimate"] for row in each["coefficients"]] for each in (remote, local)), atol=1e-10)
+
+
+@pytest.mark.parametrize("restarts", [True, False])
+def test_dead_workers_are_explained(monkeypatch, restarts):
+    monkeypatch.setattr("fitline.core.cluster._PATIENCE", 2 if restarts else 0.5)
+    options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(**options) as cluster,
+        pytest.raises(ChildProcessError, match="workers died"),
+        connected(cluster.scheduler_address, None),
+    ):
+        if not restarts:
+            cluster.scale(0)
+            cluster.sync(cluster._correct_state)
+        reduce_on_workers(os._exit if restarts else abs, max, [(int,)])
 
 
 def test_no_scheduler_and_no_dask_are_explained(cli, houses, monkeypatch):

@@ -49,11 +49,14 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app(prog_name="fitline")
+        # On Windows, Typer would expand patterns in every argument, `--na *` too. The reader expands those of files.
+        app(prog_name="fitline", windows_expand_args=False)
     except InputError as error:
         _fail(str(error), 2)
     except MemoryError:
         _fail("There is not enough memory. Lower --degree, or choose fewer columns with --features.", 1)
+    except ChildProcessError as error:
+        _fail(str(error), 1)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # what is still buffered would fail again
         _fail(

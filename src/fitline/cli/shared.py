@@ -81,7 +81,7 @@ def emit(screen: RenderableType | dict[str, Any]) -> None:
     if isinstance(screen, dict):
         print(json.dumps(plain(screen), indent=2, allow_nan=False), flush=True)
     elif sys.stdout.isatty():
-        Console(highlight=False).print(screen)
+        Console(highlight=False).print(screen, crop=False)
     else:
         print(as_text(screen), flush=True)
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import logging
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
 from fitline.core.checks import whole_number
 from fitline.core.rows import Rows, T
-from fitline.core.threads import one_thread
+from fitline.core.threads import one_thread, serial_blas
 from fitline.errors import InputError
 
 Part = tuple[Any, ...]  # a function that makes it on a worker, then any delayed values to give that function
@@ -39,7 +41,8 @@ def reduce_on_workers(work: Callable[[Any], T], join: Callable[[T, T], T], parts
     level = [first(*part) for part in parts]
     while len(level) > 1:
         level = [then(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-    result: T = level[0].compute()
+    with serial_blas():  # once for all tasks, should they run on this process's threads
+        result: T = level[0].compute()
     return result
 
 
@@ -96,4 +99,31 @@ def connected(scheduler: str | None, workers: int | None) -> Iterator[None]:
                 f"Cannot reach a Dask scheduler with workers at {scheduler} ({error}). "
                 "Start `dask scheduler` and `dask worker`, check the address, or use --workers."
             ) from None
+        with _while_workers_live(client):
+            yield
+
+
+@contextmanager
+def _while_workers_live(client: Any) -> Iterator[None]:
+    """Turn the loss of a cluster into an error. Dask itself would wait for new workers for ever."""
+    from distributed import KilledWorker
+
+    done = threading.Event()
+
+    def watch() -> None:
+        with suppress(Exception):  # the wait timed out, or the client has gone
+            while not done.wait(_PATIENCE / 10):
+                client.wait_for_workers(1, timeout=4 * _PATIENCE)
+        if not done.is_set():
+            client.close()  # which cancels the work
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
         yield
+    except (KilledWorker, CancelledError, ConnectionError):
+        raise ChildProcessError(
+            "The cluster's workers died or were cut off, most often for lack of memory. "
+            "Check their logs, start fewer of them, or fit without a cluster."
+        ) from None
+    finally:
+        done.set()

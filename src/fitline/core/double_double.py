@@ -7,9 +7,10 @@ import numpy as np
 
 from fitline.core.arguments import addresses, features_of
 from fitline.core.basis import Basis
+from fitline.core.compiling import helper, kernel
 from fitline.core.kernels import LINE, read, read_weights
 from fitline.core.rows import Rows
-from fitline.core.simd import STRIP, helper, kernel, load, muladd, peek, product_error, store, strip_of, total
+from fitline.core.simd import STRIP, load, muladd, peek, product_error, store, strip_of, total
 from fitline.core.threads import spread
 from fitline.core.types import Array
 

@@ -15,14 +15,13 @@ Arguments that several kernels share:
 import math
 from typing import Any
 
+from fitline.core.compiling import helper, kernel
 from fitline.core.simd import (
     LANES,
     STRIP,
     gather,
     gather_single,
-    helper,
     highest,
-    kernel,
     load,
     load_register,
     load_single,

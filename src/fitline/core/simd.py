@@ -8,10 +8,10 @@ depends on its neighbours.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from llvmlite import binding, ir
-from numba import extending, njit, types
+from numba import extending, types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import models, overload, register_model
 
@@ -21,24 +21,6 @@ LANES = 8 if binding.get_host_cpu_features().get("avx512f") else 4  # float64 va
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 _F64, _I8, _I32 = ir.DoubleType(), ir.IntType(8), ir.IntType(32)
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-# Kernels allocate nothing, so Numba need not count references.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile on first use, without the GIL, and keep the machine code for later processes."""
-    try:
-        return cast(_Function, njit(nogil=True, cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # Numba found no writable folder
-        return cast(_Function, njit(nogil=True, **_OPTIONS)(function))
-
-
-def helper(function: _Function) -> _Function:
-    """Compile a function that only kernels call."""
-    return cast(_Function, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 class Vector(types.Type):  # type: ignore[misc]

@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse
 
 from fitline.core.basis import Basis
+from fitline.core.compiling import kernel
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows
-from fitline.core.simd import kernel
 from fitline.core.types import Array
 
 

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ContextDecorator, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -17,40 +17,36 @@ _local = threading.local()
 
 
 @cache
-def _libraries() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
 
-class _SerialBlas(ContextDecorator, AbstractContextManager[None]):
-    """Holds BLAS to one thread while anyone is inside. It counts, since overlapping limits would stick."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._inside = 0
-        self.threads: list[int] = []  # what each library was set to outside
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._inside:
-                self.threads = [library.get_num_threads() for library in _libraries()]
-                for library in _libraries():
-                    library.set_num_threads(1)
-            self._inside += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                for library, threads in zip(_libraries(), self.threads, strict=True):
-                    library.set_num_threads(threads)
+_limiting = threading.Lock()
+_allowed = os.cpu_count() or 1  # the threads that BLAS had when it was last limited
 
 
-serial_blas = _SerialBlas()
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread.
+
+    Only the first caller sets the limit, and restores it. Overlapping limits would stick, and threadpoolctl
+    ignores a thread that tries to lift another's.
+    """
+    global _allowed
+    if not _limiting.acquire(blocking=False):
+        yield
+        return
+    try:
+        _allowed = min((library.num_threads for library in _blas().lib_controllers), default=_allowed)
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _limiting.release()
 
 
 def blas_for(size: int) -> AbstractContextManager[None]:
     """Small matrices lose time to BLAS's threads, which also keep spinning while ours want to run."""
-    return serial_blas if size < 1200 else nullcontext()
+    return serial_blas() if size < 1200 else nullcontext()
 
 
 @contextmanager
@@ -58,7 +54,7 @@ def one_thread() -> Iterator[None]:
     """For work that is already one of many running side by side."""
     before, _local.alone = getattr(_local, "alone", False), True
     try:
-        with serial_blas:
+        with serial_blas():
             yield
     finally:
         _local.alone = before
@@ -69,8 +65,8 @@ def spread(work: Callable[[_Item], _Result], items: Sequence[_Item], most: int =
     if len(items) < 2 or getattr(_local, "alone", False):
         yield from map(work, items)
         return
-    with serial_blas:
-        threads = min(min(serial_blas.threads, default=os.cpu_count() or 1), len(items), most)
+    with serial_blas():
+        threads = min(_allowed, len(items), most)
         pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_local, "alone", True))
         try:
             # A short queue bounds the results that wait in memory, and lets Ctrl-C through.

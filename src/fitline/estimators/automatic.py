@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -41,6 +41,8 @@ class PolynomialRegressionCV(Regressor):
 
     cv_results_: dict[str, Array]
     validation_: str | None
+    # Under metadata routing, groups reach the search unasked, as they reach a splitter.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def __init__(
         self,

@@ -42,8 +42,9 @@ def listed_splits(cv: Any, data: Dataset) -> list[tuple[Array, Array]]:
     groups = None if data.groups is None else np.asarray(data.groups)
     if groups is not None and (folds := fold_count(cv)):
         cv = GroupKFold(folds)
-    y = data.source.targets[:, 0] if isinstance(data.source, Rows) else None
-    return [(_numbers(train, n), _numbers(test, n)) for train, test in check_cv(cv).split(np.empty((n, 0)), y, groups)]
+    # A splitter would compute Dask rows, so it gets only their number.
+    X, y = (data.X, data.y) if isinstance(data.source, Rows) else (np.empty((n, 0)), None)
+    return [(_numbers(train, n), _numbers(test, n)) for train, test in check_cv(cv).split(X, y, groups)]
 
 
 def _numbers(rows: Any, n: int) -> Array:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures
@@ -88,7 +89,8 @@ class Refits:
             extras[prefix + "sample_weight"] = self._rows.weights[train]
         if self._groups is not None:
             extras["groups"] = self._groups[train]
-        model.fit(_safe_indexing(self._X, train), _safe_indexing(self._y, train), **extras)
+        with config_context(enable_metadata_routing=False):  # which has no `step__argument`
+            model.fit(_safe_indexing(self._X, train), _safe_indexing(self._y, train), **extras)
         train_errors, test_errors = self._errors(model, train), self._errors(model, test)
         return (train_errors, test_errors) if train_errors and test_errors else None
 

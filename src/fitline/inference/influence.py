@@ -30,7 +30,7 @@ class RowEffects:
     hc3_std_error: Array  # one for each coefficient, as in the summary
 
 
-@serial_blas
+@serial_blas()
 @np.errstate(divide="ignore", invalid="ignore")
 def row_effects(fit: Fit, rows: Rows, target: int | None = None, whole: bool = True) -> RowEffects:
     """The effects of all training rows or, if not `whole`, of some of them and without the robust errors."""

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -43,6 +44,7 @@ def open_table(source: Any, options: ReadOptions = _DEFAULTS, expected: Expected
 
     Temporary files last as long as the context.
     """
+    _refuse_after_fork()
     if expected.conventions:
         options = replace(options, na=tuple(dict.fromkeys([*expected.conventions.na, *options.na])))
     with ExitStack() as cleanup:
@@ -60,6 +62,20 @@ def open_table(source: Any, options: ReadOptions = _DEFAULTS, expected: Expected
             columns = infer(sources, options, kinds, expected.conventions)
         parts = [Part(source, found, path) for (source, path), found in zip(opened, columns, strict=True)]
         yield Table(parts, names, options)
+
+
+@cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def _refuse_after_fork() -> None:
+    """Polars' threads do not survive a fork, and the child would wait for them for ever."""
+    if _first_process() != os.getpid():
+        raise InputError(
+            "This process was forked from one that had read a table, and cannot read another. "
+            'Start workers with multiprocessing.get_context("spawn"), or use threads or joblib.'
+        )
 
 
 def _inputs(source: Any) -> list[Any]:

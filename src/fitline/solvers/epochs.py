@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fitline.core.compiling import kernel
 from fitline.core.rows import Rows, Source
-from fitline.core.simd import kernel
 from fitline.core.subsets import Shuffled, collect
 from fitline.core.types import Array
 from fitline.solvers.coordinates import Coordinates

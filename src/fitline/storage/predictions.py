@@ -2,7 +2,8 @@
 
 import gzip
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -67,6 +68,18 @@ def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     with tempfile.TemporaryDirectory(prefix="fitline-") as folder:
         scans = []
         for index, frame in enumerate(frames):
-            frame.write_ipc(path := Path(folder) / f"{index}.arrow")
-            scans.append(pl.scan_ipc(path))
-        pl.concat(scans, how="vertical_relaxed").sink_parquet(file)
+            path = Path(folder) / f"{index}.arrow"
+            with _as_system_error(f"cannot spool it in {tempfile.gettempdir()}, which TMPDIR changes"):
+                frame.write_ipc(path)
+            scans.append(pl.scan_ipc(path, glob=False))
+        with _as_system_error("cannot write it"):
+            pl.concat(scans, how="vertical_relaxed").sink_parquet(file)
+
+
+@contextmanager
+def _as_system_error(problem: str) -> Iterator[None]:
+    """Polars reports a full disk under several types of its own."""
+    try:
+        yield
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise OSError(None, f"{problem} ({str(error).splitlines()[0]})") from None

@@ -1,15 +1,16 @@
 """The report: one HTML file that needs nothing else."""
 
 import io
+import os
+import sys
 import warnings
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 
 from fitline.views import findings
 from fitline.views.html import render
@@ -52,10 +53,30 @@ def report_html(model: TableModel, data: ReportData) -> str:
 
 def _image(draw: Callable[[Any], Any], width: float = 5.0, height: float = 3.5) -> str:
     """An SVG as a data URL. Its text stays text, so the browser's fonts draw any script."""
+    with _any_backend():
+        from matplotlib import style
+        from matplotlib.figure import Figure
+
     file = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fitline"}), warnings.catch_warnings():
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "fitline"}
+    # The user's own settings, such as text.usetex, are for their figures.
+    with style.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((width, height), layout="constrained")
         draw(figure.add_subplot())
         figure.savefig(file, format="svg", dpi=150, metadata={"Date": None})
     return "data:image/svg+xml;base64," + b64encode(file.getvalue()).decode()
+
+
+@contextmanager
+def _any_backend() -> Iterator[None]:
+    """Matplotlib's import fails if MPLBACKEND names one that it lacks, such as a notebook's. A report needs none."""
+    if "matplotlib" in sys.modules or not (backend := os.environ.pop("MPLBACKEND", "")):
+        yield
+        return
+    try:
+        yield
+    finally:
+        os.environ["MPLBACKEND"] = backend
+    with suppress(ValueError):
+        sys.modules["matplotlib"].use(backend)

@@ -26,16 +26,16 @@ def fit_screen(model: TableModel, dialect: Dialect) -> Group:
         Text.assemble(headline, printable(sentence(verdict.evidence, dialect))),
         Text.assemble(("Next: ", "bold"), printable(sentence(verdict.next_step, dialect))),
         "",
-        findings.score_grid(model).for_terminal(),
+        findings.score_grid(model),
         "",
-        findings.degree_grid(model).for_terminal(),
+        findings.degree_grid(model),
         "",
     ]
     if rule := findings.beyond_range(model):
         parts.append(Text(rule))
     equation = findings.equation(model)
     parts.append(Text(equation) if equation else Text(heading, "bold"))
-    parts.append(coefficient_grid(statistics, shown, brief=True).for_terminal())
+    parts.append(coefficient_grid(statistics, shown, brief=True))
     if hidden := len(statistics.names) - len(shown):
         parts.append(Text(f"and {hidden:,} with a smaller |t|; --json lists all", "dim"))
     if notes := model.findings.all_notes:
@@ -52,9 +52,9 @@ def _bullets(sentences: list[str]) -> Table:
     return table
 
 
-def score_screen(errors: ErrorSums) -> Table:
+def score_screen(errors: ErrorSums) -> Grid:
     figures = [score(errors.r2), number(errors.mse), number(errors.rmse), number(errors.mae)]
-    return Grid(["rows", "R²", "MSE", "RMSE", "MAE"], [[f"{errors.rows:,}", *figures]]).for_terminal()
+    return Grid(["rows", "R²", "MSE", "RMSE", "MAE"], [[f"{errors.rows:,}", *figures]])
 
 
 def score_json(errors: ErrorSums) -> dict[str, float]:

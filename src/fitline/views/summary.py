@@ -4,13 +4,16 @@ import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rich.console import Console, RenderableType
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
 from fitline.inference.statistics import Statistics
 from fitline.views.text import number, p_value, printable, score
 from fitline.views.wording import sentence
+
+_SHORTEST_FOLD = 12  # characters of a name
 
 
 class Grid(NamedTuple):
@@ -19,13 +22,16 @@ class Grid(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
-    def for_terminal(self) -> Table:
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        """Names fold in a narrow terminal. Numbers never do, and run past its edge sooner than lose a digit."""
         table = Table(box=None, pad_edge=False, header_style="dim")
         for i, title in enumerate(self.header):
             table.add_column(Text(title), justify="right" if i else "left", overflow="fold", no_wrap=bool(i))
         for row in self.rows:
             table.add_row(*map(Text, row))
-        return table
+        names, *numbers = (max(map(cell_len, column)) for column in zip(self.header, *self.rows, strict=True))
+        least = min(names, _SHORTEST_FOLD) + sum(width + 2 for width in numbers)
+        yield from console.render(table, options.update_width(max(options.max_width, least)))
 
 
 def coefficient_grid(statistics: Statistics, shown: Sequence[int] | None = None, brief: bool = False) -> Grid:
@@ -64,9 +70,9 @@ def fit_lines(s: Statistics) -> list[str]:
 def as_text(*parts: RenderableType, width: int = 110) -> str:
     console = Console(file=io.StringIO(), width=width, color_system=None, force_jupyter=False)
     with console.capture() as captured:
-        console.print(*parts, sep="\n")
+        console.print(*parts, sep="\n", crop=False)
     return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
 def summary_text(statistics: Statistics) -> str:
-    return as_text(coefficient_grid(statistics).for_terminal(), Text("\n" + "\n".join(fit_lines(statistics))))
+    return as_text(coefficient_grid(statistics), Text("\n" + "\n".join(fit_lines(statistics))))

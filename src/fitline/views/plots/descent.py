@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from fitline.diagnostics.cost_surface import Surface
 from fitline.errors import InputError
@@ -19,7 +18,7 @@ def cost(histories: Mapping[str, Any], ax: Any = None) -> Any:
         ax.plot(history, label=label, marker="." if len(history) < 60 else "")
     if all(min(history) > 0 for history in histories.values()):
         ax.set_yscale("log")
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
     legend(ax)
     return ax
 

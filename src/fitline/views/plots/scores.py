@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from fitline.core.types import Array
 from fitline.selection.learning import SCORINGS, Scores
@@ -60,6 +59,6 @@ def _lines(ax: Any, x: Array, train: Array, test: Array, train_spread: Array, te
                 place = {"xytext": (0, 11 * sign), "textcoords": "offset points", "ha": "center", "va": "center"}
                 ax.annotate(text, (at, sign * edge), color=colour, fontsize="small", bbox=box, **place)
     ax.set_ylim(sorted([sign * (edge - margin / 2), sign * (top + margin)]))
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
     ax.margins(x=0.08)
     legend(ax)
