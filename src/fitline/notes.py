@@ -11,7 +11,7 @@ class Option:
     """An option that a note advises, by its Python name. Views write it as a flag or as a keyword."""
 
     name: str
-    value: str | bool | None = None
+    value: str | int | None = None
 
 
 Value = str | int | float | list[str] | Option

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from fitline.reading import Expected, ReadOptions, delimited, open_table
+from fitline.views.wording import as_flag, sentence
 
 
 @pytest.fixture
@@ -18,10 +19,11 @@ def save(tmp_path):
 def read(save):
     """Read a source, or a file with the given content, as (lists by name, notes)."""
 
-    def read(source, columns=None, expected=None, **options):
+    def read(source, columns=None, expected=None, every_row=False, **options):
         source = save(source) if isinstance(source, str | bytes) else source
-        with open_table(source, ReadOptions(**options), Expected(expected or {})) as table:
-            return pl.concat(table.batches(columns)).to_dict(as_series=False), " ".join(table.notes)
+        with open_table(source, ReadOptions(**options), Expected(kinds=expected or {}, every_row=every_row)) as table:
+            values = pl.concat(table.batches(columns)).to_dict(as_series=False)
+            return values, " ".join(sentence(note, as_flag) for note in table.remarks.notes)
 
     return read
 

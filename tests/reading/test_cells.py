@@ -20,12 +20,30 @@ def column(*cells, sep="\t"):
         (["１２", "1e3", "None", "-", "NaN", "#DIV/0!"], [12, 1000, None, None, None, None]),
         (["None", "gas", "NA", " oil "], ["None", "gas", None, "oil"]),
         (["EU", "NA", "APAC"], ["EU", "NA", "APAC"]),
+        (["56.0*", "7#", "8 [1]", "9"], [56, 7, 8, 9]),
+        (["20 bhp", "25", "30 BHP"], [20, 25, 30]),
+        (["5k", "1.1k", "850", "2M", "1B"], [5000, 1100, 850, 2e6, 1e9]),
+        (["$5K", "$1.5m", "$7"], [5000, 1.5e6, 7]),
+        (["300 K", "273 K"], [300, 273]),
+        (["09:30", "18:00:30", "1:05 pm"], [34200, 64830, 47100]),
+        (["2h 50m", "19h", "45 min", "1 days 00:00:01.5", "PT1M"], [10200, 68400, 2700, 86401.5, 60]),
+        (["59:30", "1:02:10"], [3570, 3730]),
+        (["1:23.45", "2:01"], [83.45, 121]),
         (["TRUE", "False"], ["true", "false"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
         (["2024-02-01", "1 Feb 2024", "February 1st, 2024", "2024年2月1日"], [datetime(2024, 2, 1)] * 4),
         (["01/02/24", "13/02/24"], [datetime(2024, 2, 1), datetime(2024, 2, 13)]),
         (["1/2/2024 12:30 AM", "1/13/2024 1:05 pm"], [datetime(2024, 1, 2, 0, 30), datetime(2024, 1, 13, 13, 5)]),
         (["2024-02-01T05:30:00+05:30", "2024-02", "Feb 2024", "?"], [datetime(2024, 2, 1)] * 3 + [None]),
+        (
+            ["01/01/2023", "01/02/2023", "01/01/2024"],
+            [datetime(2023, 1, 1), datetime(2023, 2, 1), datetime(2024, 1, 1)],
+        ),
+        (["13/05/45", "13/05/82", "13/05/04"], [datetime(year, 5, 13) for year in (1945, 1982, 2004)]),
+        (["13/05/24", "13/05/55"], [datetime(year, 5, 13) for year in (1924, 1955)]),
+        (["Jan-11", "Jan-12", "Jan-13", "Jan-14", "Feb-01"], ["Jan-11", "Jan-12", "Jan-13", "Jan-14", "Feb-01"]),
+        (["201301", "201303", "201304", "201305"], [201301, 201303, 201304, 201305]),
+        (["1700000000", "1700000060"], [1700000000, 1700000060]),
     ],
 )
 def test_values(read, cells, values):
@@ -33,20 +51,76 @@ def test_values(read, cells, values):
 
 
 @pytest.mark.parametrize(
-    ("cells", "message"),
+    "spelling",
     [
-        (["1", "2", "3x4", "5"], "line 4: column 'x' has '3x4'.*--na.*--categorical.*--drop"),
-        (["oops", "2", "3", "5"], "line 2: column 'x' has 'oops'"),
-        (["1", "2", "5k"], "'5k', which is not a number"),
-        (["1 kg", "2 kg", "3 lb"], "'3 lb', but its other numbers are in 'kg'"),
-        (["1", "inf", "2"], "line 3.*infinite"),
-        (["1,234", "2,345"], "--decimal"),
-        (["1.5", "2.5", "3,5"], "line 4.*--decimal"),
-        (["01/02/2024", "03/04/2024"], "line 2.*--dates"),
-        (["2024-01-01", "2024-01-02", "2024-02-30"], "line 4.*not a date"),
+        *("%Y%m%dT%H%M%S", "%Y%m%d:%H%M", "%Y%m%d", "%Y%m", "%b-%y", "%Y %b", "%YM%m", "%m/%Y", "%d%b%Y", "%-d-%b-%y"),
+        *("%a, %d %b %Y %H:%M:%S GMT", "%B %-d, %Y", "%Y.%m.%d", "%Y/%m", "%YQ{q}", "%Y-Q{q}", "Q{q} %Y"),
     ],
 )
-def test_bad_cells_are_named_only_when_their_column_is_read(read, cells, message):
+def test_date_spellings(read, spelling):
+    days = [datetime(2011 + index // 4, 1 + 3 * (index % 4), 1) for index in range(12)]
+    cells = [day.strftime(spelling.format(q=1 + day.month // 3)) for day in days]
+    assert read(column(*cells))[0]["x"] == days
+
+
+@pytest.mark.parametrize("digits", ["", "000", "000000000"])
+def test_unix_times_are_dates_under_such_a_name(read, digits):
+    table = read(f"created_at,y\n1700000000{digits},1\n1700000060{digits},2\n")[0]
+    assert table["created_at"] == [datetime(2023, 11, 14, 22, minute, 20) for minute in (13, 14)]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["1Fam", "2Fam", "Duplex"],
+        ["1 stop", "2 stops", "non-stop"],
+        ["1. Single", "2. Married"],
+        ["4WD", "2WD", "AWD"],
+        ["0", "1", "2", "3+"],
+        ["1Story", "2Story", "1.5Fin"],
+        ["1B", "2B", "3B", "SS"],
+        ["08:00", "12:00", "16:00"],
+        ["18-25", "26-35"],
+    ],
+)
+def test_labels_with_digits_are_text(read, labels):
+    assert read(column(*labels * 6))[0]["x"] == labels * 6
+
+
+@pytest.mark.parametrize(
+    ("usual", "bad"),
+    [
+        *(("{}", bad) for bad in ("3x4", "oops", "inf", "12 kg", "10 - 12")),
+        ("{} kg", "3 lb"),
+        ("{}%", "0.1"),
+        ("{} m", "7 M"),
+        ("{}.5", "3,5"),
+        ("2024-01-{}", "2024-02-30"),
+    ],
+)
+def test_a_few_unreadable_cells_are_named_gaps(read, usual, bad):
+    cells = [usual.format(number) for number in range(10, 30)]
+    clean = read(column(*cells))[0]["x"]
+    table, notes = read(column(bad, *cells, bad))
+    assert table["x"] == [None, *clean, None]
+    assert f"2 unreadable cells of 'x' for gaps, starting at line 2: '{bad}'" in notes
+
+
+def test_one_word_is_a_gap_however_often_it_comes(read):
+    assert read(column(*["MM"] * 20, "1.5", "2.5"))[0]["x"] == [None] * 20 + [1.5, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([f"{n} {'kg' if n % 3 else 'lb'}" for n in range(1, 31)], "line 4.*'3 lb'.*in 'kg'.*10 of its 30 cells"),
+        ([str(n) if n % 3 else "<0.5" for n in range(1, 91)], "line 4.*'<0.5'.*--na.*--categorical.*--drop"),
+        (["1,234", "2,345"], "--decimal"),
+        (["01/02/2024", "03/04/2024"], "line 2.*--dates"),
+        (["13/02/2024", "14/02/2024", "02/15/2024"], "line 4.*order dmy"),
+    ],
+)
+def test_what_could_change_the_answer_is_refused_only_if_its_column_is_read(read, cells, message):
     with pytest.raises(InputError, match=message):
         read(column(*cells))
     assert read(column(*cells), ["id"])[0] == {"id": list(range(len(cells)))}

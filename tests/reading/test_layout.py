@@ -24,6 +24,17 @@ SAVED = {
     "empty rows": CLEAN.replace("\nBern", "\n\n,,\nBern") + "\n\n",
     "empty columns": "".join(f",{line},\n" for line in CLEAN.splitlines()),
     "totals": CLEAN + "Total,183.75,4800\n",
+    "comments": "# Rents\n# by town, 2024\n#\n# " + CLEAN.replace("Bern", "# checked\nBern"),
+    "names over two rows": CLEAN.replace("town,area,price", "Flat,,price\ntown,area,(CHF)"),
+    "groups over the names": "Place,Flat,\n" + CLEAN,
+    "rule": CLEAN.replace("price\n", "price\n----,----,-----\n"),
+    "names on each page": CLEAN.replace("Genève", "\ntown,area,price\nGenève"),
+    "remark": CLEAN.replace("1500", "1500,provisional"),
+    "stray quote": CLEAN.replace("Bern", '"Bern'),
+    "cut off": CLEAN + "Basel,4",
+    "junk at the end": CLEAN + "\x1a",
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "another table": CLEAN + "\nstation,from,to\nA,1,2\n",
     "footnote": CLEAN + "Total,,4800\n\nSource: survey, 2024\n",
 }
 
@@ -85,7 +96,110 @@ def test_small_tables(read, content, table):
 def test_a_row_named_total_is_kept_unless_it_adds_up(read):
     table, notes = read("firm,sales\nShell,380\nBP,240\nTotal,260\n")
     assert table["sales"] == [380, 240, 260]
-    assert "Kept line 4" in notes
+    assert "Kept 1 line labelled as totals, starting at line 4" in notes
+
+
+def test_each_of_two_tables_can_be_chosen(read):
+    both = CLEAN + "\nLast year\n" + CLEAN.replace("00\n", "\n")
+    table, notes = read(both, header=1)
+    assert table == TABLE
+    assert "Stopped at line 6" in notes
+    assert read(both, header=7)[0]["price"] == [12, 15, 21]
+
+
+def test_aligned_text_is_read_by_position_where_counting_fails(read):
+    lines = [
+        "# Monthly means, made freely available to all.",
+        "#                 mean   days",
+        "#                 (mm)",
+        "1958  Leeds     315.71     -1",
+        "1959  New York  317.45*     3",
+        "1960  Hull                 12",
+        "1961  Ayr       317.50     30  Provisional",
+        *(f"{year}  Carlisle  318.00     31" for year in range(1962, 1970)),
+    ]
+    table = read("\n".join(lines))[0]
+    assert list(table) == ["column 1", "column 2", "mean", "days"]
+    assert [cells[:4] for cells in table.values()] == [
+        [1958, 1959, 1960, 1961],
+        ["Leeds", "New York", "Hull", "Ayr"],
+        [315.71, 317.45, None, 317.5],
+        [-1, 3, 12, 30],
+    ]
+
+
+def test_short_rows_end_in_gaps(read):
+    table, notes = read("x,y,remark,z\n1,2\n3,4,seen\n5,6\n7,8,,9\n")
+    assert table == {"x": [1, 3, 5, 7], "y": [2, 4, 6, 8], "remark": [None, "seen", None, None], "z": [None] * 3 + [9]}
+    assert "3 lines left off" in notes
+
+
+def test_a_rare_row_that_does_not_fit_is_named_and_never_shifted(read):
+    content = "name,x,y\n" + "a,1,2\n" * 20 + "Smith, J,3,4\n" + "b,5,6\n" * 20
+    table, notes = read(content)
+    assert table["x"] == [1] * 20 + [5] * 20
+    assert "1 line whose cells do not fit the columns, starting at line 22" in notes
+    with pytest.raises(InputError, match="line 22: expected 3 cells but found 4"):
+        read(content, every_row=True)
+
+
+def test_stray_quotes_swallow_no_row_and_true_ones_still_span_lines(read):
+    assert read('item,x\n"big,1\nsmall",2\n"big,3\nsmall",4\n')[0]["x"] == [1, 2, 3, 4]
+    assert read('x,note\n1,"a, b\nc"\n2,"d\ne, f"\n')[0] == {"x": [1, 2], "note": ["a, b\nc", "d\ne, f"]}
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_subtotals_at_any_level(read, rng, is_first):
+    values = rng.integers(1, 99, (2, 3, 4, 2))
+
+    def block(label, cells):
+        total = "{} Total,2024,{},{}\n".format(label, *cells.reshape(-1, 2).sum(axis=0))
+        if cells.ndim == 1:
+            return "{},2024,{},{}\n".format(label, *cells)
+        parts = "".join(block(f"{label}{index}", part) for index, part in enumerate(cells))
+        return total + parts if is_first else parts + total
+
+    table, notes = read("place,year,x,y\n" + block("P", values))
+    assert table["x"] == values[..., 0].ravel().tolist()
+    assert "9 lines of totals" in notes
+
+
+def test_a_category_named_total_is_data(read, rng):
+    rows = [f"{rng.choice(['Shell', 'Total', 'BP'])},{rng.integers(1, 5)}\n" for _ in range(500)]
+    assert len(read("firm,y\n" + "".join(rows))[0]["y"]) == 500
+
+
+def test_labels_that_head_their_groups_are_carried_down(read):
+    assert read("site,y\nA,1\n,2\n,3\nB,4\n,5\n")[0]["site"] == list("AAABB")
+    assert read("site,y\nA,1\n,2\n,3\nA,4\n,5\n")[0]["site"] == ["A", None, None, "A", None]
+
+
+@pytest.mark.parametrize(
+    ("content", "x"),
+    [
+        ("x,z\n,\n1,2\n,\n\n3,4\n,\n", [None, 1, None, 3, None]),
+        ("x,z\n1,2\n3,4\n,\n,\n", [1, 3]),
+        ('x\n1\n\n3\n""\n', [1, None, 3, None]),
+        ("x\n1\n2\n3\noops\n", [1, 2, 3, None]),
+        ("x,z\n" + "1,2\n" * 5 + "5,10\n", [1] * 5 + [5]),
+        ("name,x,z\na,1,2\nb,3,4\nc", [1, 3, None]),
+        ("name,x,z\na,1,2\nb,3,4\nc,5", [1, 3, 5]),
+    ],
+)
+def test_every_row_that_is_owed_a_prediction_is_kept(read, content, x):
+    assert read(content, expected={"x": "number"}, every_row=True)[0]["x"] == x
+
+
+@pytest.mark.parametrize("name", ["µg/m³", "Temp (°C)", "£", "Genève", "naïve – “x”"])
+def test_a_few_western_characters_are_windows_1252(read, name):
+    assert list(read(f"x,{name}\n1,2\n".encode("cp1252"))[0])[1] == name
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Площадь", "cp1251"), ("上海市价格", "gbk"), ("東京都の価格", "cp932")]
+)
+def test_other_scripts_are_detected(read, name, encoding):
+    assert list(read(f"x,{name}\n1,2\n".encode(encoding))[0])[1] == name
 
 
 def test_header_option(read):
@@ -98,10 +212,9 @@ def test_header_option(read):
     [
         ("", "no data rows"),
         ("x,y\n", "no data rows"),
-        (CLEAN + "Basel,4", "line 5: expected 3 cells but found 2"),
-        (CLEAN + "Bas", "line 5: expected 3 cells but found 1"),
+        (CLEAN + "\nLast year\n" + CLEAN, "line 6: another table.*--header 1 .*--header 7"),
         (CLEAN.replace("61", "6,1"), "line 3: expected 3 cells but found 4"),
-        (CLEAN.replace("Bern", '"Bern'), "line 3: a quote opens"),
+        (CLEAN.replace("Genève", '"Genève'), "line 4: a quote opens"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read"),
         (b"PK\x03\x04broken", "Cannot read"),
         (b"PAR1\x15broken", "Cannot read"),

@@ -35,20 +35,28 @@ def test_late_value(read, usual, late, sep, value):
     assert (len(values), values[ROWS]) == (2 * ROWS + 1, value)
 
 
-@pytest.mark.parametrize("late", ["1,oops,2", "1,inf,2", "1,2", "1,2,3,4", '1,"2,3'])
+@pytest.mark.parametrize("late", ["1,oops,2", "1,inf,2", "1,2", "1,2,3,4", "oops,2"])
 def test_late_fault_names_its_line(read, late):
-    with pytest.raises(InputError, match=f"line {ROWS + 2}:"):
-        read(long("3", late), ["x"])
+    assert f"starting at line {ROWS + 2}" in read(long("3", late), ["x"])[1]
+
+
+def test_late_open_quote(read):
+    with pytest.raises(InputError, match=f"line {ROWS + 2}: a quote opens"):
+        read(long("3", '1,"two\nlines,3'))
+
+
+def test_a_column_that_turns_to_something_else_is_refused(read):
+    with pytest.raises(InputError, match=f"line {ROWS + 2}: column 'x' has 'A0'"):
+        read(long("3", "\n".join(f"1,A{number},2" for number in range(ROWS))))
 
 
 def test_quoted_line_breaks_survive_block_edges(read):
     usual = '"one,\ntwo\nthree"'
     assert set(read(long(usual, f"1,{usual},"))[0]["x"]) == {"one,\ntwo\nthree"}
-    with pytest.raises(InputError, match=f"line {3 * ROWS + 2}:"):
-        read(long(usual, "1,x,oops"))
+    assert f"line {3 * ROWS + 2}: 'oops'" in read(long(usual, "1,x,oops"))[1]
 
 
 def test_totals_and_blank_lines(read):
     table, notes = read(long("red", ",,\n") + f"{2000 * ROWS},Total,{4000 * ROWS}\n")
     assert table["a"] == [1000] * 2 * ROWS
-    assert "totals row" in notes
+    assert "1 line of totals" in notes

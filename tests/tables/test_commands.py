@@ -125,12 +125,6 @@ def test_a_model_remembers_how_its_table_was_written(cli):
     assert "unseen category: region" in cli("score", "m.json", "one.csv").err
 
 
-@pytest.mark.parametrize("cells", [["1.2k", "4.9k", "850"], ["20%", "5%", "0.1"], ["5 m", "6 m", "7 M"]])
-def test_mixed_scales_are_refused(cli, cells):
-    Path("t.csv").write_text("x,y\n" + "".join(f"{cell},{i}\n" for i, cell in enumerate(cells)))
-    assert f"line 4: column 'x' has '{cells[2]}'" in cli("fit", "t.csv", "--target", "y", code=2).err
-
-
 def test_plural_units_and_a_total_of_unrounded_cells(cli, rng):
     values = rng.uniform(0, 9, (200, 2))
     rows = [f"a,{i % 3} year{'s' * (i % 3 != 1)},{x:.1f},{y:.1f}\n" for i, (x, y) in enumerate(values)]

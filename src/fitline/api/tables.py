@@ -16,10 +16,9 @@ from fitline.core.cluster import connected
 from fitline.core.progress import Progress, quietly
 from fitline.core.types import Array
 from fitline.errors import DataWarning, InputError
-from fitline.features.profile import reading_notes
 from fitline.features.roles import ColumnRef
 from fitline.notes import Note
-from fitline.reading import ReadOptions, open_table
+from fitline.reading import Expected, ReadOptions, open_table
 from fitline.storage.atomic import PathLike, Snapshot, check_output, writing
 from fitline.storage.fields import Document
 from fitline.storage.file import reading_document, write_document
@@ -50,7 +49,7 @@ def fit(
 ) -> TableFit:
     """Read a table, prepare its columns, choose a degree and a penalty, and fit.
 
-    table: a path, a glob pattern, a list of paths, or a pandas or Polars data frame.
+    table: a path, a glob pattern, a list of paths, or a pandas, Polars, Arrow or Dask data frame.
     target: the column to predict, by header or 1-based number.
     options: the flags of `fitline fit` by name, such as `degree=2`, `drop=["id"]`, `log_target=True`,
         `intercept=False` or `sep=";"`.
@@ -59,7 +58,8 @@ def fit(
     known = {field.name for field in fields(FitOptions)}
     fitting = FitOptions(target, **_listed({name: options.pop(name) for name in known & set(options)}))
     remote = scheduler is not None or workers is not None
-    with open_table(table, read_options(options)) as opened:
+    measures = [name for name in (target, fitting.weight) if name is not None]
+    with open_table(table, read_options(options), Expected(measures)) as opened:
         _check_outputs(outputs, opened.paths)
         with connected(scheduler, workers) if remote else nullcontext():
             model, training = fit_table(opened, fitting, progress, remote)
@@ -157,7 +157,7 @@ class TableFit:
         """The table's columns, then prediction, lower, upper and flag."""
         with use_table.opened(self.model, table, read_options(reading), with_target=False) as opened:
             predicted = pl.concat(use_table.prediction_frames(self.model, opened, level), how="vertical_relaxed")
-        _warn_of(reading_notes(opened.notes))
+        _warn_of(opened.remarks.notes)
         return predicted
 
     def write_predictions(
@@ -172,7 +172,7 @@ class TableFit:
             else:
                 write_csv(frames, output)
                 output.flush()
-        return reading_notes(opened.notes)
+        return opened.remarks.notes
 
     def predict_interval(self, table: Any, level: float = 0.95, **reading: Any) -> tuple[Array, Array]:
         predicted = self.predict_table(table, level, **reading)

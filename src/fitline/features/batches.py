@@ -18,17 +18,32 @@ from fitline.core.progress import Progress, quietly
 from fitline.core.rows import Rows, T
 from fitline.features.preparation import KeyColumn, Preparation
 from fitline.features.row_filter import ROW
-from fitline.reading import Table, read_ahead
+from fitline.reading import FILE, Table, read_ahead
 
-Work = Callable[[int, Iterator[pl.DataFrame], Table], T]  # on one file's number, batches and table
+Work = Callable[[int, Iterator[pl.DataFrame], Table], T]  # on one part's number, batches and table
+_Saved = pl.DataFrame | tuple[int, int]  # a batch, or its place in the spool
 _IN_MEMORY = 2**24  # bytes of batches, past which they go to the spool
 
 
-def numbered(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    done = 0
+def numbered(frames: Iterator[pl.DataFrame], first_file: int = 0) -> Iterator[pl.DataFrame]:
+    """The frames with each row's FILE among all of the table's, and its ROW there.
+
+    Those of several files come with a FILE that counts from the first of them.
+    """
+    file, done = 0, 0  # the last row's
     for frame in frames:
-        yield frame.hstack([pl.Series(ROW, np.arange(done + 1, done + 1 + frame.height))])
-        done += frame.height
+        rows = np.arange(1, 1 + frame.height)
+        if FILE in frame:
+            files = frame[FILE].to_numpy().astype(np.int64)
+            rows += np.where(files == file, done, -np.searchsorted(files, files))
+            file, tags = files[-1], pl.Series(FILE, files + first_file)
+        else:
+            rows += done
+            tags = pl.repeat(first_file, frame.height, dtype=pl.Int64, eager=True).alias(FILE)
+        done = rows[-1]
+        yield pl.DataFrame(
+            [*(column for column in frame.get_columns() if column.name != FILE), tags, pl.Series(ROW, rows)]
+        )
 
 
 class Batches:
@@ -38,40 +53,47 @@ class Batches:
         self, table: Table, columns: Sequence[str], progress: Progress = quietly, on_cluster: bool = False
     ) -> None:
         self.parts, self._columns = table.parts(), list(dict.fromkeys(columns))
+        self._first_files = np.cumsum([0, *(len(part.labels) for part in self.parts)]).tolist()
+        # Words that name each row's file, if there are several.
+        self.places = [f" of {label}" if len(table.labels) > 1 else "" for label in table.labels]
         self._progress, self._on_cluster = progress, on_cluster
         self._spool: IO[bytes] | None = None
-        self._saved: dict[int, list[pl.DataFrame | tuple[int, int]]] = {}  # each batch, or its place in the spool
+        self._saved: dict[int, list[_Saved]] = {}
         self._bytes = 0
 
     def close(self) -> None:
         if self._spool:
             self._spool.close()
 
-    def where(self, part: int) -> str:
-        """Words that name a row's file, if there are several."""
-        return f" of {self.parts[part].label}" if len(self.parts) > 1 else ""
-
     def reduce(self, stage: str, work: Work[T], join: Callable[[T, T], T]) -> T:
         self._progress(stage, None)
         if self._on_cluster:
-            files = [(partial(_opened, self._columns, *item),) for item in enumerate(self.parts)]
+            files = [
+                (partial(_opened, self._columns, index, self._first_files[index], part),)
+                for index, part in enumerate(self.parts)
+            ]
             return reduce_on_workers(lambda file: work(*file), join, files)
         return reduce(join, (work(i, self._frames(stage, i), part) for i, part in enumerate(self.parts)))
 
     def _frames(self, stage: str, index: int) -> Iterator[pl.DataFrame]:
         part, saved = self.parts[index], self._saved.get(index)
-        kept: list[pl.DataFrame | tuple[int, int]] = []
-        frames = read_ahead(map(self._restore, saved)) if saved else part.batches(self._columns)
-        for count, frame in enumerate(numbered(frames), 1):
-            if part.is_parsed and not saved:
-                kept.append(self._keep(pl.DataFrame(frame.get_columns()[:-1])))
+        kept: list[_Saved] = []
+        frames = read_ahead(map(self._restore, saved)) if saved else _read(part, self._columns)
+        if part.is_costly and not saved:
+            frames = self._keeping(frames, kept)
+        for count, frame in enumerate(numbered(frames, self._first_files[index]), 1):
             yield frame
             self._progress(
                 stage, (index + (count / len(saved) if saved else part.fraction_read() or 0)) / len(self.parts)
             )
         self._saved[index] = saved or kept
 
-    def _keep(self, frame: pl.DataFrame) -> pl.DataFrame | tuple[int, int]:
+    def _keeping(self, frames: Iterator[pl.DataFrame], kept: list[_Saved]) -> Iterator[pl.DataFrame]:
+        for frame in frames:
+            kept.append(self._keep(frame))
+            yield frame
+
+    def _keep(self, frame: pl.DataFrame) -> _Saved:
         self._bytes += int(frame.estimated_size())
         if self._bytes <= _IN_MEMORY:
             return frame
@@ -85,7 +107,7 @@ class Batches:
             ) from None
         return start, self._spool.seek(0, io.SEEK_END) - start
 
-    def _restore(self, kept: pl.DataFrame | tuple[int, int]) -> pl.DataFrame:
+    def _restore(self, kept: _Saved) -> pl.DataFrame:
         if isinstance(kept, pl.DataFrame):
             return kept
         assert self._spool
@@ -93,8 +115,12 @@ class Batches:
         return pl.read_ipc(self._spool.read(kept[1]))
 
 
-def _opened(columns: list[str], index: int, part: Table) -> tuple[int, Iterator[pl.DataFrame], Table]:
-    return index, numbered(part.batches(columns)), part
+def _read(part: Table, columns: list[str]) -> Iterator[pl.DataFrame]:
+    return part.batches([*columns, FILE] if len(part.labels) > 1 else columns, checked=False)
+
+
+def _opened(columns: list[str], index: int, first_file: int, part: Table) -> tuple[int, Iterator[pl.DataFrame], Table]:
+    return index, numbered(_read(part, columns), first_file), part
 
 
 @dataclass(frozen=True)
@@ -103,7 +129,7 @@ class PreparedRows:
 
     batches: Batches
     preparation: Preparation
-    counts: Sequence[int]  # of the rows in each file that pass the filter
+    counts: Sequence[int]  # of the rows in each part that pass the filter
     key: KeyColumn | None = None
     stage: str = "Fitting"
 

@@ -16,8 +16,8 @@ from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.features.batches import Batches
 from fitline.features.encoding import keys_of
-from fitline.features.profile import FILE, Profile
-from fitline.reading import Table
+from fitline.features.profile import Profile
+from fitline.reading import FILE, Table
 
 _MOST_MARKED, _FEWEST_MARKED = 64, 4  # rows in a fit or an update, and in each of its files
 _MOST_SEARCHED = 5000  # rows of a sample, among which the marked ones are picked
@@ -42,7 +42,7 @@ class Markers:
         sample = profile.sample.gather_every(1 + profile.sample.height // _MOST_SEARCHED)
         hashes = _hashes(self.columns, sample)
         chance = _repeat_chance(hashes)
-        most = max(_FEWEST_MARKED, _MOST_MARKED // len(profile.counts))
+        most = max(_FEWEST_MARKED, _MOST_MARKED // len(profile.checksums))
         files, starts = np.unique(sample[FILE].to_numpy(), return_index=True)
         intakes = [
             Intake(profile.checksums[file], np.unique(own)[:most].tolist(), chance)
@@ -62,9 +62,10 @@ class Markers:
         marked = np.array([value for intake in self.intakes for value in intake.hashes], np.uint64)
         met: set[int] = batches.reduce("Checking", partial(_marked_among, self.columns, marked), or_)
         chance = intakes[0].repeat_chance  # measured on all these files together
+        checksums = set(profile.checksums.values())
         for intake in self.intakes:
             hits = len(met.intersection(intake.hashes))
-            is_same = hits == len(intake.hashes) and intake.checksum in profile.checksums
+            is_same = hits == len(intake.hashes) and intake.checksum in checksums
             by_chance = profile.rows * max(chance, intake.repeat_chance)  # the share that fresh rows would meet
             overlaps = by_chance < 0.02 and hits >= (_FEWEST_MARKED + 4 if by_chance else 2)
             if is_same or overlaps:

@@ -17,26 +17,27 @@ from fitline.errors import InputError
 from fitline.features.batches import Batches
 from fitline.features.encoding import CALENDAR, Column, labels_of, numbers_of
 from fitline.features.row_filter import ROW, RowFilter, dropped_notes, dropped_rows
-from fitline.notes import Note, quoted
-from fitline.reading import Table
+from fitline.notes import Note
+from fitline.reading import FILE, Remarks, Table
 
-FILE, _LOT = " file", " lot"
+_LOT = " lot"
 _MOST_COUNTED = 20_000  # distinct texts in a column
 
 
 @dataclass
 class Profile:
     size: int  # of the sample
-    counts: list[int] = field(default_factory=list)  # of the rows in each file that pass the filter
-    checksums: list[int] = field(default_factory=list)  # of each file's targets, in their order
+    counts: list[int] = field(default_factory=list)  # of the rows in each part that pass the filter
+    checksums: dict[int, int] = field(default_factory=dict)  # of each file's targets, in their order
     dropped: Counter[str] = field(default_factory=Counter)
     gaps: Counter[str] = field(default_factory=Counter)
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     levels: dict[tuple[str, str], Counter[str] | None] = field(default_factory=dict)  # None: too many to count
     drawn: list[pl.DataFrame] = field(default_factory=list)
     extremes: list[pl.DataFrame] = field(default_factory=list)  # rows that set a column's low or high
-    remarks: list[str] = field(default_factory=list)  # the reader's
+    remarks: Remarks = field(default_factory=Remarks)  # the reader's
     places: list[str] = field(default_factory=list)  # words that name each file, if there are several
+    _drawn_rows: int = 0
     _cutoff: int = 2**64 - 1
 
     @property
@@ -62,7 +63,7 @@ class Profile:
 
     @property
     def notes(self) -> list[Note]:
-        return reading_notes(self.remarks) + dropped_notes(self.dropped)
+        return self.remarks.notes + dropped_notes(self.dropped)
 
     @property
     def sample(self) -> pl.DataFrame:
@@ -72,14 +73,14 @@ class Profile:
             if rows.height > self.size:
                 self._cutoff = int(np.partition(rows[_LOT].to_numpy(), self.size - 1)[self.size - 1])
                 rows = rows.filter(rows[_LOT].to_numpy() <= self._cutoff)
-            self.drawn = [rows]
+            self.drawn, self._drawn_rows = [rows], rows.height
         return self.drawn[0]
 
-    def add(self, frame: pl.DataFrame, columns: Sequence[Column], file: int, seed: int) -> None:
-        lots = scramble(frame[ROW].to_numpy() + (file << 40), seed)
+    def add(self, frame: pl.DataFrame, columns: Sequence[Column], seed: int) -> None:
+        lots = scramble(frame[ROW].to_numpy() + (frame[FILE].to_numpy() << 40), seed)
 
         def tagged(rows: Array) -> pl.DataFrame:
-            return frame[rows].hstack([pl.Series(FILE, np.full(len(rows), file)), pl.Series(_LOT, lots[rows])])
+            return frame[rows].hstack([pl.Series(_LOT, lots[rows])])
 
         self.counts[-1] += frame.height
         self._draw(tagged(np.flatnonzero(lots <= self._cutoff)))
@@ -98,28 +99,26 @@ class Profile:
         if records:
             self.extremes.append(tagged(np.array(sorted(records))))
 
-    def merge(self, other: Profile) -> Profile:
-        merged = Profile(
-            size=self.size,
-            counts=self.counts + other.counts,
-            checksums=self.checksums + other.checksums,
-            dropped=self.dropped + other.dropped,
-            gaps=self.gaps + other.gaps,
-            extremes=self.extremes + other.extremes,
-            remarks=list(dict.fromkeys(self.remarks + other.remarks)),
-        )
-        for each in self, other:
-            for frame in each.drawn:
-                merged._draw(frame)
-            for name, ends in each.ranges.items():
-                merged._widen(name, *ends)
-            for key, counts in each.levels.items():
-                merged._count(key, counts)
-        return merged
+    def merge(self, later: Profile) -> Profile:
+        """This profile, extended in place, since a copy for each of thousands of files would add up."""
+        self.counts += later.counts
+        self.checksums |= later.checksums
+        self.dropped.update(later.dropped)
+        self.gaps.update(later.gaps)
+        self.extremes += later.extremes
+        self.remarks.add(later.remarks)
+        for frame in later.drawn:
+            self._draw(frame)
+        for name, ends in later.ranges.items():
+            self._widen(name, *ends)
+        for key, counts in later.levels.items():
+            self._count(key, counts)
+        return self
 
     def _draw(self, frame: pl.DataFrame) -> None:
         self.drawn.append(frame)
-        if sum(part.height for part in self.drawn) > 2 * self.size:
+        self._drawn_rows += frame.height
+        if self._drawn_rows > 2 * self.size:
             self.drawn = [self.sample]
 
     def _widen(self, name: str, low: float, high: float) -> bool:
@@ -134,33 +133,33 @@ class Profile:
 
 
 def profile_table(batches: Batches, columns: Sequence[Column], row_filter: RowFilter, seed: int = 0) -> Profile:
-    places = [batches.where(i) for i in range(len(batches.parts))]
-    profile = batches.reduce("Reading", partial(_profile_file, columns, row_filter, seed, places), Profile.merge)
+    places = batches.places
+    profile = batches.reduce("Reading", partial(_profile_part, columns, row_filter, seed, places), Profile.merge)
     if not profile.rows:
+        profile.remarks.check([row_filter.target])
         dropped = ", ".join(dropped_rows(profile.dropped))
         raise InputError(f"No row is left to use: {dropped}. Check the table and --target.")
     profile.places = places
     return profile
 
 
-def reading_notes(remarks: list[str]) -> list[Note]:
-    return [quoted("reading", remark) for remark in remarks]
-
-
-def _profile_file(
+def _profile_part(
     columns: Sequence[Column],
     row_filter: RowFilter,
     seed: int,
     places: list[str],
-    file: int,
+    index: int,
     frames: Iterator[pl.DataFrame],
     part: Table,
 ) -> Profile:
-    profile = Profile(sample_size(len(columns)), counts=[0], checksums=[0])
+    profile = Profile(sample_size(len(columns)), counts=[0])
     for frame in frames:
-        if (kept := row_filter.apply(frame, profile.dropped, places[file])).height:
-            profile.add(kept, columns, file, seed)
-            checksum = int(bits_of(numbers_of(kept, row_filter.target)) @ scramble(kept[ROW].to_numpy(), 0))
-            profile.checksums[0] = (profile.checksums[0] + checksum) % 2**48
-    profile.remarks = part.notes
+        if (kept := row_filter.apply(frame, profile.dropped, places)).height:
+            profile.add(kept, columns, seed)
+            files = kept[FILE].to_numpy()
+            starts = np.flatnonzero(np.diff(files, prepend=-1))
+            marks = bits_of(numbers_of(kept, row_filter.target)) * scramble(kept[ROW].to_numpy(), 0)
+            for file, checksum in zip(files[starts].tolist(), np.add.reduceat(marks, starts).tolist(), strict=True):
+                profile.checksums[file] = (profile.checksums.get(file, 0) + checksum) % 2**48
+    profile.remarks = part.remarks
     return profile

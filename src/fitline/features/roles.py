@@ -26,8 +26,13 @@ class ColumnRoles:
     @property
     def inputs(self) -> list[str]:
         """What the fit asks of the table."""
+        return list(dict.fromkeys([*self.named, *inputs_of(self.candidates)]))
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that the user gave a part, which the fit cannot leave out."""
         others = [self.target, self.weight, self.key.name if self.key else None]
-        return list(dict.fromkeys([*(name for name in others if name), *inputs_of(self.candidates)]))
+        return [name for name in others if name] + ([column.name for column in self.candidates] if self.listed else [])
 
 
 def assign_roles(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -11,7 +12,7 @@ from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.features.encoding import numbers_of
 from fitline.notes import Note, counted, note
-from fitline.reading import cells_of
+from fitline.reading import FILE, cells_of
 
 ROW = " row"  # each row's 1-based number in its file; cleaned names never start with a space
 
@@ -23,8 +24,8 @@ class RowFilter:
     positive_target: bool = False
     complete: tuple[str, ...] = ()  # columns in which a gap drops the row
 
-    def apply(self, frame: pl.DataFrame, dropped: Counter[str], where: str = "") -> pl.DataFrame:
-        """The rows that are kept. The others are counted in `dropped` by reason."""
+    def apply(self, frame: pl.DataFrame, dropped: Counter[str], places: Sequence[str] = ()) -> pl.DataFrame:
+        """The rows that are kept. The others are counted in `dropped` by reason. `places` name the files."""
         reasons = dict.fromkeys([self.target, *self.complete], "a gap in a column that is used")
         reasons[self.target] = f"no value for {self.target}"
         if self.weight:
@@ -36,19 +37,20 @@ class RowFilter:
         if self.weight:
             weights = numbers_of(frame, self.weight)
             problem = "a weight cannot be negative. Correct it, or leave out --weight"
-            _refuse(frame, weights < 0, self.weight, where, problem)
+            _refuse(frame, weights < 0, self.weight, places, problem)
             if zeros := int((weights == 0).sum()):
                 dropped["a weight of 0"] += zeros
                 frame = frame.filter(weights > 0)
         if self.positive_target:
             problem = "--log-target needs targets above 0. Leave out that flag, or those rows"
-            _refuse(frame, numbers_of(frame, self.target) <= 0, self.target, where, problem)
+            _refuse(frame, numbers_of(frame, self.target) <= 0, self.target, places, problem)
         return frame
 
 
-def _refuse(frame: pl.DataFrame, bad: Array, name: str, where: str, problem: str) -> None:
+def _refuse(frame: pl.DataFrame, bad: Array, name: str, places: Sequence[str], problem: str) -> None:
     if bad.any():
         row = int(bad.argmax())
+        where = places[frame[FILE][row]] if places else ""
         raise InputError(f"Data row {frame[ROW][row]:,}{where} has {frame[name][row]:g} for {name}, but {problem}.")
 
 

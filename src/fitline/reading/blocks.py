@@ -8,69 +8,90 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from fitline.errors import InputError
-from fitline.reading.inputs import Input
 
+LONGEST_LINE = 1 << 22  # bytes
 _SHORT = 1 << 16
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_CODE_PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"]
+_EAST_ASIAN = ["gb18030", "big5", "cp932", "euc-jp", "cp949"]
+_BY_CHANCE = 0.015  # the confidence that a lone µ or ° gives a script; Windows-1252 is then likeliest by far
 
 
-def blocks(source: Input, path: Path, encoding: str | None, size: int) -> Iterator[tuple[bytes, bool]]:
-    """Blocks of about `size` bytes, each with whether it is the last, which holds any footer whole."""
-    held = rest = b""
-    for piece in _decoded(source, path, encoding, size):
-        piece = rest + piece
-        if b"\n" not in piece:  # old Macintosh line ends; the last CR may yet be half of a CRLF
-            piece = piece[:-1].replace(b"\r", b"\n") + piece[-1:]
-        cut = piece.rfind(b"\n") + 1
-        block, rest = piece[:cut], piece[cut:]
-        if held and len(block) >= _SHORT:
-            yield held, False
-            held = b""
-        held += block
-    yield held + rest, True
+class TextFile:
+    """`encoding` is the user's word. Otherwise it is detected, and if not Unicode it is the `usual` one, if any."""
+
+    def __init__(self, label: str, path: Path, encoding: str | None, usual: str | None) -> None:
+        self.label, self.path, self.encoding, self._usual = label, path, encoding, usual
+        self.fraction = 0.0
+
+    def blocks(self, size: int) -> Iterator[tuple[bytes, bool]]:
+        """Blocks of about `size` bytes, each with whether it is the last, which holds any footer whole."""
+        held = rest = b""
+        for piece in self._decoded(size):
+            piece = rest + piece
+            if b"\n" not in piece:  # old Macintosh line ends; the last CR may yet be half of a CRLF
+                piece = piece[:-1].replace(b"\r", b"\n") + piece[-1:]
+            self._check_lines(piece)
+            cut = piece.rfind(b"\n") + 1
+            block, rest = piece[:cut], piece[cut:]
+            if held and len(block) >= _SHORT:
+                yield held, False
+                held = b""
+            held += block
+        yield held + rest, True
+
+    def _check_lines(self, piece: bytes) -> None:
+        start = 0
+        while len(piece) - start > LONGEST_LINE:
+            if not (start := piece.rfind(b"\n", start, start + LONGEST_LINE + 1) + 1):
+                raise InputError(
+                    f"{self.label} has a line of over {LONGEST_LINE >> 20} MB, which is the limit. "
+                    "Check that it is a table with one row on each line, or save fewer columns."
+                )
+
+    def _decoded(self, size: int) -> Iterator[bytes]:
+        # Plain reads, since a memory-mapped file would count as resident memory.
+        with self.path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            total, decoder = self.path.stat().st_size, None
+            try:
+                for piece in _pieces(stream, size, total):
+                    self.fraction = file.tell() / total
+                    if decoder is None and (self.encoding or not piece.isascii() or b"\0" in piece):
+                        self.encoding = self.encoding or self._detect(piece)
+                        decoder = codecs.getincrementaldecoder(self.encoding)()
+                    yield decoder.decode(piece).removeprefix("\ufeff").encode() if decoder else piece
+                if decoder:
+                    decoder.decode(b"", final=True)
+            except UnicodeError as error:
+                raise InputError(
+                    f"{self.label} is not valid {self.encoding} throughout. Name its encoding with --encoding."
+                ) from error
+
+    def _detect(self, piece: bytes) -> str:
+        import chardet
+
+        # The ASCII cells would drown the evidence, but UTF-16, which has NULs, cannot be cut into cells.
+        if b"\0" not in piece:
+            cells = (cell for line in piece.splitlines() if not line.isascii() for cell in re.split(rb"[,;\t]", line))
+            piece = b"".join(dict.fromkeys(cell + b" " for cell in cells if not cell.isascii()))
+        candidates = _UNICODE + ([self._usual] if self._usual else _CODE_PAGES + _EAST_ASIAN)
+        guess = chardet.detect(piece, include_encodings=candidates)
+        if guess["encoding"] is None:
+            raise InputError(f"{self.label} is not text, Parquet or a workbook. Save it as one, or name its --encoding.")
+        return guess["encoding"] if guess["confidence"] > _BY_CHANCE else self._usual or "Windows-1252"
 
 
-def _decoded(source: Input, path: Path, encoding: str | None, size: int) -> Iterator[bytes]:
-    # Plain reads, since a memory-mapped file would count as resident memory.
-    with path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-        total, decoder = path.stat().st_size, None
-        try:
-            while piece := _read_lines(stream, size):
-                source.fraction = file.tell() / total
-                if decoder is None and (encoding or not piece.isascii() or b"\0" in piece):
-                    encoding = encoding or _detect(source, piece)
-                    decoder = codecs.getincrementaldecoder(encoding)()
-                yield decoder.decode(piece).removeprefix("\ufeff").encode() if decoder else piece
-            if decoder:
-                decoder.decode(b"", final=True)
-        except UnicodeError as error:
-            raise InputError(
-                f"{source.label} is not valid {encoding} throughout. Name its encoding with --encoding."
-            ) from error
-
-
-def _read_lines(stream: BufferedIOBase, size: int) -> bytes:
-    """At least `size` bytes, up to a line's end if one is near."""
+def _pieces(stream: BufferedIOBase, size: int, total: int) -> Iterator[bytes]:
+    """Each of at least `size` bytes, up to a line's end if one is near."""
     if isinstance(stream, gzip.GzipFile):
-        return stream.read(size) + stream.readline(_SHORT)
+        yield from iter(lambda: stream.read(size) + stream.readline(_SHORT), b"")
+        return
     # Finding the end first saves a copy of the block, which costs a fifth as much as parsing it.
-    start = stream.tell()
-    stream.seek(start + size)
-    size += len(stream.readline(_SHORT))
-    stream.seek(start)
-    return stream.read(size)
-
-
-def _detect(source: Input, piece: bytes) -> str:
-    import chardet
-
-    # The ASCII cells would drown the evidence, but UTF-16, which has NULs, cannot be cut into cells.
-    if b"\0" not in piece:
-        lines = (line for line in piece.splitlines() if not line.isascii())
-        piece = b" ".join(cell for line in lines for cell in re.split(rb"[,;\t]", line) if not cell.isascii())
-    encoding = chardet.detect(piece, prefer_superset=True, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
-    if encoding is None:
-        raise InputError(f"{source.label} is not text, Parquet or a workbook. Save it as one, or name its --encoding.")
-    if not encoding.lower().startswith("utf"):
-        source.note(f"Read the text as {encoding}; --encoding changes that.")
-    return encoding
+    while (start := stream.tell()) + size < total:
+        stream.seek(start + size)
+        length = size + len(stream.readline(_SHORT))
+        stream.seek(start)
+        yield stream.read(length)
+    if piece := stream.read():
+        yield piece

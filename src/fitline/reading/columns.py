@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
-from fitline.errors import InputError
-from fitline.reading import dates, numbers, text
-from fitline.reading.inputs import LINE_NUMBER, Input, cells_of
+from fitline.reading import dates, durations, numbers, text
 from fitline.reading.options import Kind
+
+_NOWHERE = pl.Series(dtype=pl.get_index_type())
 
 
 @dataclass
@@ -17,28 +18,38 @@ class CellFormat:
     """How a column is written in one source. `None` means that the cells have not said."""
 
     kind: Kind | None = None
+    # Numbers
     decimal: str | None = None
-    unit: str | None = None
+    either_mark: bool = False  # a number that the decimal mark does not fit takes the other
+    commas: bool = False  # some are written like 1,234
+    marked: bool = False  # some are written like 56*
+    unit: str = ""
+    magnitudes: bool = False  # 5k is 5000
+    scale: float = 1  # between percents and fractions
+    # Dates
     order: str | None = None  # "dmy" or "mdy"
-    codes: bool = False  # NA is a category here
-    commas: bool = False  # some numbers are written like 1,234
+    undecided: bool = False  # the order matters, and the cells have not settled it
+    first_year: int | None = None  # of the century that two-digit years fall in
     zone: str | None = None  # the time zone whose clock the calendar follows
-    undecided: bool = False  # dates that read differently day first and month first
+    # Text
+    codes: bool = False  # NA is a category here
+    fills_down: bool = False  # an empty cell has the label above it
 
 
-def convert(chunk: pl.DataFrame, name: str, column: CellFormat, na: Sequence[str], source: Input) -> pl.Series:
-    """The typed values of one column of a chunk, or an error that names the first bad cell."""
-    cells = cells_of(chunk, name)
+class Converted(NamedTuple):
+    values: pl.Series
+    bad: pl.Series  # the positions of cells that are neither a gap nor surely their value
+
+
+def convert(cells: pl.Series, column: CellFormat, na: Sequence[str]) -> Converted:
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
-        raise InputError(f"{source.label}: column {name!r} holds {cells.dtype}. Leave it out with --drop.")
+        kinds = {"number": pl.Float64(), "date": pl.Datetime("us"), "text": pl.String()}
+        return Converted(
+            pl.Series(dtype=kinds[column.kind or "text"]).clear(len(cells)), cells.is_not_null().arg_true()
+        )
     if column.kind == "text":
-        return text.read_text(cells, na, codes=column.codes, decimal=column.decimal)
-    values, bad = _dates(cells, column, na) if column.kind == "date" else _numbers(cells, column, na)
-    if not bad.is_empty():
-        cell = str(cells[bad[0]])
-        shown = cell if len(cell) <= 60 else cell[:60] + "…"
-        raise source.error(chunk[LINE_NUMBER][bad[0]], f"column {name!r} has {shown!r}, {_problem(cell, column)}")
-    return values.alias(name)
+        return Converted(text.read_text(cells, na, codes=column.codes, decimal=column.decimal), _NOWHERE)
+    return _dates(cells, column, na) if column.kind == "date" else _numbers(cells, column, na)
 
 
 def local_clock(cells: pl.Series, instants: pl.Series, column: CellFormat) -> pl.Series:
@@ -56,52 +67,38 @@ def _in_zone(instants: pl.Series, zone: str | None) -> pl.Series:
     return in_utc.dt.convert_time_zone(zone or "UTC").dt.replace_time_zone(None)
 
 
-def _numbers(cells: pl.Series, column: CellFormat, na: Sequence[str]) -> tuple[pl.Series, pl.Series]:
-    bad = pl.Series(dtype=pl.get_index_type())
-    if cells.dtype.is_numeric() and numbers.allows_bare(column.unit):
+def _numbers(cells: pl.Series, column: CellFormat, na: Sequence[str]) -> Converted:
+    bad, factor = _NOWHERE, numbers.factor_into(column.unit, column.magnitudes)
+    if cells.dtype.is_numeric() and factor(""):
         values = cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)
     elif cells.dtype == pl.Duration:
         values = cells.dt.total_microseconds() / 1e6
+    elif column.unit in (durations.HOURS, durations.MINUTES):
+        clean = text.without_gaps(cells.cast(pl.String), na)
+        values = durations.read_durations(clean, column.unit)
+        bad = (values.is_null() & clean.is_not_null()).arg_true()
     else:
-        values, bad = numbers.read_numbers(cells.cast(pl.String), na, column.decimal, column.unit or "")
+        values, bad = numbers.read_numbers(cells.cast(pl.String), na, column.decimal, factor, column.either_mark)
     if na:  # by value, so that --na -999 also covers -999.0
-        marks, _ = numbers.read_numbers(pl.Series(list(na)), (), column.decimal, "")
+        marks, _ = numbers.read_numbers(pl.Series(list(na)), (), column.decimal, numbers.factor_into("", False))
         values = values.set(values.is_in(marks.drop_nulls().to_list()).fill_null(False), None)
     if not math.isfinite(values.sum()):  # far quicker than a test of each value
-        values = values.fill_nan(None)
         bad = pl.concat([bad, values.is_infinite().arg_true()]).sort()
-    return values, bad
+        values = values.set(~values.is_finite().fill_null(True), None)
+    if column.scale != 1:
+        values = numbers.scaled(values, pl.repeat(column.scale, len(values), dtype=pl.Float64, eager=True))
+    return Converted(values, bad)
 
 
-def _dates(cells: pl.Series, column: CellFormat, na: Sequence[str]) -> tuple[pl.Series, pl.Series]:
+def _dates(cells: pl.Series, column: CellFormat, na: Sequence[str]) -> Converted:
     if cells.dtype in (pl.Date, pl.Datetime):
-        values = cells.cast(pl.Datetime("us"))  # a zone is dropped, which leaves UTC
-    else:
-        cells = text.without_gaps(cells.cast(pl.String), na)
-        values = dates.read_dates(cells, column.order)
-    return values, (values.is_null() & cells.is_not_null()).arg_true()
-
-
-def _problem(cell: str, column: CellFormat) -> str:
-    """Why a cell was refused, and what to do about it."""
-    remedy = (
-        "Fix the cell, mark it as missing with --na, read the column as text with --categorical, "
-        "or leave it out with --drop."
-    )
-    clean = text.tidy(pl.Series([cell]))
-    if column.kind == "date":
-        if dates.readings(clean).row(0) == (None, None):
-            return f"which is not a date. {remedy}"
-        if column.order is None:
-            return "which could be day first or month first. Say which with --dates dmy or --dates mdy."
-        return f"which is not a date in the order {column.order}. Fix the cell, or change it with --dates."
-    if clean.cast(pl.Float64, strict=False).is_infinite().any():
-        return f"which is infinite. {remedy}"
-    point, comma, unit = numbers.readings(clean).row(0)
-    if (point is None and comma is None) or (unit and not column.unit):
-        return f"which is not a number. {remedy}"
-    if column.unit and not numbers.same_unit(unit, column.unit) and (unit or not numbers.allows_bare(column.unit)):
-        return f"but its other numbers are in {column.unit!r}. {remedy}"
-    if column.decimal is None:
-        return f"which could be {point:g} or {comma:g}. Name the decimal mark with --decimal . or --decimal ,"
-    return f"but its decimal mark is taken to be {column.decimal!r} (--decimal changes that). {remedy}"
+        return Converted(cells.cast(pl.Datetime("us")), _NOWHERE)  # a zone is dropped, which leaves UTC
+    cells = text.without_gaps(cells.cast(pl.String), na)
+    if cells.str.ends_with(".0").any():  # as a column of floats writes 201101
+        cells = cells.str.replace(r"^(\d+)\.0$", "$1")
+    first_year = column.first_year or dates.FIRST_YEAR
+    values = dates.read_dates(cells, column.order or "dmy", first_year)
+    is_bad = values.is_null() & cells.is_not_null()
+    if not column.order and dates.has_order(cells):
+        is_bad |= values.ne_missing(dates.read_dates(cells, "mdy", first_year))
+    return Converted(values, is_bad.arg_true())

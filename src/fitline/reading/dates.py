@@ -1,20 +1,51 @@
-"""Dates as people write them, with or without a time."""
+"""Dates as people write them. A table of spellings says which of Polars' formats reads each."""
 
+import datetime as dt
 import re
+from collections.abc import Callable
+from itertools import pairwise
 
 import polars as pl
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {name[:length]: str(number) for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)}
-_MONTH = "|".join(_MONTH_NUMBERS)
-# Written in the syntax that Python and Polars share.
-DATE = (
-    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(?P<a>[0-9]{{1,4}}|{_MONTH})(?:st|nd|rd|th)?(?P<mark>[-/.年 ]) ?"
-    rf"(?P<b>[0-9]{{1,4}}|{_MONTH})(?:st|nd|rd|th)?(?:[-/.,月 ]+(?P<c>[0-9]{{1,4}})日?|月)?"
-    r"(?:[T ,]+(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}(?:\.[0-9]+)?))?"
-    r"\s?(?P<half>[ap]m)? ?(?P<utc>Z|UTC|GMT)?(?:(?P<east>[-+])(?P<zh>[0-9]{2}):?(?P<zm>[0-9]{2})?)?)?$"
+from fitline.reading.durations import HOURS, read_durations
+
+FIXED_OFFSET = r"[-+]\d\d(?::?\d\d)?"
+FIRST_YEAR = 1969  # of the century that two-digit years fall in, where nothing tells
+
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    r"|nov(?:ember)?|dec(?:ember)?)\.?"
 )
+_YEAR, _PART, _DAY, _MARK = r"[12]\d{3}", r"\d\d?", r"\d\d?(?:st|nd|rd|th)?", r"[-/., ] ?"
+_CENTURY = r"(?:1[7-9]|2[01])"
+# The format is that of the day once `_regular` has spaced its parts. Day and month swap under `mdy` in _EITHER.
+_EITHER = {
+    rf"{_PART}{_MARK}{_PART}{_MARK}{_YEAR}": "%d %m %Y",
+    rf"{_PART}/{_PART}/\d\d|\d\d[-.]\d\d[-.]\d\d": "%d %m %y",  # so that version 1.2.10 is no date
+}
+_SPELLINGS = _EITHER | {
+    rf"{_YEAR}(?:{_MARK}|年){_PART}(?:{_MARK}|月){_PART}[日.]?": "%Y %m %d",
+    rf"{_CENTURY}\d{{6}}": "%Y%m%d",
+    rf"{_DAY}(?:{_MARK})?{_MONTH}(?:{_MARK})?{_YEAR}": "%d %b %Y",
+    rf"{_DAY}(?:{_MARK})?{_MONTH}(?:{_MARK})?\d\d": "%d %b %y",
+    rf"{_MONTH}{_MARK}{_DAY}{_MARK}{_YEAR}": "%b %d %Y",
+    rf"{_MONTH}{_MARK}{_DAY}{_MARK}\d\d": "%b %d %y",
+    rf"{_YEAR}{_MARK}{_MONTH}{_MARK}{_PART}": "%Y %b %d",
+    rf"{_YEAR}[-/]{_PART}|{_YEAR}年{_PART}月|{_YEAR}[- ]?m{_PART}": "%Y %m",
+    rf"{_CENTURY}\d{{4}}": "%Y%m",
+    rf"{_PART}[-/]{_YEAR}": "%m %Y",
+    rf"(?:{_MONTH}|q[1-4])(?:{_MARK})?{_YEAR}": "%b %Y",
+    rf"{_YEAR}(?:{_MARK}|:)?(?:{_MONTH}|q[1-4])": "%Y %b",
+    rf"(?:{_MONTH}|q[1-4])(?:[-/]| ?')\d\d": "%b %y",
+    rf"{_YEAR}-?w\d\d": "%G %V",
+}
+# Written in the syntax that Python and Polars share.
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_TIME = r"(?P<time>\d\d?:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?[ap]m)?)"
+_ZONE = rf" ?(?P<utc>z|utc|gmt)?(?:(?P<offset>{FIXED_OFFSET})|[a-z]{{2,3}}t)?"
+_MOMENT = rf"(?i)^{_WEEKDAY}(?P<day>.{{4,24}}?)(?:(?:t|[ ,_:]+| at ){_TIME}{_ZONE})?$"
+_PACKED = rf"(?i)^({_CENTURY}\d{{6}})[t:_ ]?(\d\d)(\d\d)(\d\d)?(\D|$)"
+_UNIX = r"^(?:\d{9,10}(?:\.\d+)?|\d{13}|\d{16}|\d{19})$"
 _ISO = {
     r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d",
     r"^\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?$": "%Y-%m-%d %H:%M:%S%.f",
@@ -22,65 +53,112 @@ _ISO = {
 
 
 def is_date(cell: str) -> bool:
-    """A quick test of the cell's shape. Two small numbers, as in 18-25, are not enough."""
-    found = re.match(DATE, cell)
-    return found is not None and bool(found["c"] or 4 in (len(found["a"]), len(found["b"])))
+    """A quick test of the cell's spelling."""
+    if not re.search(r"(?i)\d{4}|\d[-/.]\d+[-/.]\d|[a-z][-/' .]*\d\d$", cell):  # which spares compiling the rest
+        return False
+    found = re.match(_MOMENT, re.sub(_PACKED, r"\1", cell))
+    return found is not None and re.fullmatch("|".join(_SPELLINGS), found["day"].lower()) is not None
 
 
-def readings(cells: pl.Series) -> pl.DataFrame:
-    """Each tidy cell read day first (`dmy`) and month first (`mdy`), in UTC if it has an offset."""
-    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
-    a_named, b_named = a.str.contains(r"^\D"), b.str.contains(r"^\D")
-    a_year, b_year = a.str.contains(r"^\d{4}$"), b.str.contains(r"^\d{4}$")
-    # Without these limits, 2024.5 and version 1.2.10 would be dates.
-    month_only = (a_named & b_year) | (pl.col("mark").is_in(["-", "/", "年"]) & (a_year | b_year))
-    padded = (a.str.len_chars() == 2) & (b.str.len_chars() == 2)
-    short_year = (c.str.len_chars() == 2) & (a_named | b_named | padded | (pl.col("mark") == "/"))
-    plausible = pl.when(c.is_null()).then(month_only).otherwise(a_year | (c.str.len_chars() == 4) | short_year)
-
-    def reading(day_first: bool) -> pl.Expr:
-        year = pl.when(a_year).then(a).when(c.is_null()).then(b).otherwise(c).cast(pl.Int32, strict=False)
-        year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
-        in_b = a_year | b_named | (c.is_not_null() & ~a_named & pl.lit(day_first))
-        month = pl.when(in_b).then(b).otherwise(a).str.to_lowercase().replace(_MONTH_NUMBERS)
-        day = pl.when(c.is_null()).then(pl.lit("1")).when(a_year).then(c).when(in_b).then(a).otherwise(b)
-        date = pl.concat_str(year, month, day, separator="-").str.to_date("%Y-%m-%d", strict=False)
-        return pl.when(plausible).then(date.cast(pl.Datetime("us")) + _time())
-
-    parts = cells.str.extract_groups(DATE).struct.unnest()
-    return parts.lazy().select(dmy=reading(True), mdy=reading(False)).collect()
-
-
-def _time() -> pl.Expr:
-    hour, minute, second = (pl.col(name).cast(pl.Float64).fill_null(0) for name in ("hour", "minute", "second"))
-    sound = (hour <= 24) & (minute < 60) & (second < 61)
-    half = pl.col("half").str.to_lowercase()
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm").cast(pl.Int8))
-    seconds = 60 * (60 * hour + minute) + second
-    since_midnight = (seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
-    return pl.when(sound).then(since_midnight - _offset().fill_null(pl.duration(minutes=0)))
-
-
-def _offset() -> pl.Expr:
-    """How far the written time is ahead of UTC, or null if the cell does not say."""
-    minutes = 60 * pl.col("zh").cast(pl.Int64) + pl.col("zm").cast(pl.Int64).fill_null(0)
-    signed = pl.when(pl.col("east") == "-").then(-minutes).otherwise(minutes)
-    return pl.duration(minutes=signed.fill_null(pl.when(pl.col("utc").is_not_null()).then(0)), time_unit="us")
-
-
-def offsets(cells: pl.Series) -> pl.Series:
-    """The `_offset` of each tidy cell."""
-    if not cells.str.contains(r"(?i):\d\d.*(?:[-+z]|utc|gmt)").any():  # many times quicker than the general reading
-        return pl.repeat(None, len(cells), dtype=pl.Duration("us"), eager=True)
-    return cells.str.extract_groups(DATE).struct.unnest().select(_offset()).to_series()
-
-
-def read_dates(cells: pl.Series, order: str | None) -> pl.Series:
-    """The dates in tidy cells, or null. With no `order`, both readings must agree."""
+def read_dates(cells: pl.Series, order: str, first_year: int = FIRST_YEAR) -> pl.Series:
+    """The date in each tidy cell, or null. It is in UTC if the cell has an offset."""
     for pattern, form in _ISO.items():  # many times quicker than the general reading
         if cells.head(1).str.contains(pattern).all() and cells.str.contains(pattern).all():
             return cells.str.replace("T", " ", literal=True).str.to_datetime(form, time_unit="us", strict=False)
+    if cells.head(100).str.contains(_UNIX).any():
+        return _unix_times(cells)
+    parts = _parts(cells)
+    days = _by_distinct(parts["day"], lambda days: _days(days.str.to_lowercase(), order, first_year))
+    seconds = _by_distinct(parts["time"], lambda times: read_durations(times, HOURS)).fill_null(0)
+    since_midnight = (seconds.set(seconds > 86400, None) * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
+    return days.cast(pl.Datetime("us")) + since_midnight - _offsets(parts).fill_null(dt.timedelta())
+
+
+def _parts(cells: pl.Series) -> pl.DataFrame:
+    unpacked = cells.str.replace(_PACKED, "$1 $2:$3:$4$5").str.replace(r"(:\d\d):(\D|$)", "$1$2")
+    return unpacked.str.extract_groups(_MOMENT).struct.unnest()
+
+
+def _by_distinct(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
     distinct = cells.unique().drop_nulls()
-    both = readings(distinct)
-    values = both[order] if order else both["dmy"].set(both["dmy"].ne_missing(both["mdy"]), None)
-    return cells.replace_strict(distinct, values, default=None, return_dtype=pl.Datetime("us"))
+    values = read(distinct)
+    return cells.replace_strict(distinct, values, default=None, return_dtype=values.dtype).cast(values.dtype)
+
+
+def _days(days: pl.Series, order: str, first_year: int) -> pl.Series:
+    values = pl.Series(dtype=pl.Date).clear(len(days))
+    regular = _regular(days)
+    for pattern, form in _SPELLINGS.items():
+        if not (fits := days.str.contains(f"^(?:{pattern})$")).any():
+            continue
+        if pattern in _EITHER and order == "mdy":
+            form = form.replace("%d %m", "%m %d")
+        if "%d" in form:
+            read = regular.str.to_date(form, strict=False)
+        else:  # a week, a month or a quarter is its first day
+            read = (regular + " 1").str.to_date(form + (" %u" if "%V" in form else " %d"), strict=False)
+        if "%y" in form:
+            centuries = (read.dt.year() - first_year) // 100
+            read = read.dt.offset_by((-100 * centuries).cast(pl.String) + "y")
+        values = read.zip_with(fits, values)
+        if not values.has_nulls():
+            break
+    return values
+
+
+def _regular(days: pl.Series) -> pl.Series:
+    """Days as numbers and three-letter months, with one space between each."""
+    days = days.str.replace(r"(\d)(?:st|nd|rd|th)", "$1").str.replace(r"([a-z]{3})[a-z]*", " $1 ")
+    days = days.str.replace_many(["q1", "q2", "q3", "q4"], [" jan ", " apr ", " jul ", " oct "])
+    return days.str.replace(r"(\d[- ]?)[mw](\d)", "$1 $2").str.replace_all(r"[^a-z0-9]+", " ").str.strip_chars()
+
+
+def _unix_times(cells: pl.Series) -> pl.Series:
+    """Seconds since 1970, or thousandths, millionths or billionths of them, as their length says."""
+    counts = cells.set(~cells.str.contains(_UNIX).fill_null(False), None).cast(pl.Float64, strict=False)
+    extra_digits = (counts.log10() - 7.5) // 3 * 3
+    return (counts * 10 ** (6 - extra_digits)).round().cast(pl.Int64).cast(pl.Datetime("us"))
+
+
+def offsets(cells: pl.Series) -> pl.Series:
+    """How far each tidy cell's time is ahead of UTC, or null if it does not say."""
+    if not cells.str.contains(r"(?i)[:t]\d\d.*(?:[-+z]|utc|gmt)").any():  # many times quicker than the general reading
+        return pl.repeat(None, len(cells), dtype=pl.Duration("us"), eager=True)
+    return _offsets(_parts(cells))
+
+
+def _offsets(parts: pl.DataFrame) -> pl.Series:
+    hhmm = pl.col("offset").str.replace(":", "").str.pad_end(5, "0").cast(pl.Int64)
+    minutes = hhmm.sign() * (hhmm.abs() // 100 * 60 + hhmm.abs() % 100)
+    said = minutes.fill_null(pl.when(pl.col("utc").is_not_null()).then(0))
+    return parts.select(pl.duration(minutes=said, time_unit="us")).to_series()
+
+
+def has_order(cells: pl.Series) -> bool:
+    """Whether any cell is spelled so that the order of day and month matters."""
+    return bool(cells.str.contains(rf"(?i)^{_WEEKDAY}(?:{'|'.join(_EITHER)})(?:\D|$)").any())
+
+
+def find_order(cells: pl.Series) -> str | None:
+    """The order that makes dates of more cells, or that makes them all the first of a month over some years."""
+    read = {order: read_dates(cells, order) for order in ("dmy", "mdy")}
+    if lead := read["mdy"].null_count() - read["dmy"].null_count():
+        return "dmy" if lead > 0 else "mdy"
+    monthly = [order for order, dates in read.items() if (dates.dt.day() == 1).all() and dates.dt.year().n_unique() > 1]
+    return monthly[0] if len(monthly) == 1 else None
+
+
+def find_first_year(cells: pl.Series, order: str) -> int:
+    """The start of a century that keeps the dates together, and most of them in the past."""
+    early, late = (read_dates(cells, order, first).dt.year().drop_nulls() for first in (1900, 2000))
+    years = early.unique().sort().to_list()
+    if not years:
+        return FIRST_YEAR
+    today = dt.date.today().year
+    first, last = years[0], years[-1]
+    if not early.equals(late):  # the years have two digits: cut their circle at its widest gap
+        last, first = max(pairwise([*years, first + 100]), key=lambda gap: gap[1] - gap[0])
+        last += 100
+        past = (today + 2 - (first + last) // 2) // 100 * 100
+        first, last = first + past, last + past
+    return int(min(max(today - 79, last - 99), max(first, last - 99)))

@@ -1,155 +1,164 @@
-"""Deciding from the cells what each column holds and how it is written."""
+"""What one column holds, and how it is written: the type that most of its cells have."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
-from fitline.errors import InputError
-from fitline.reading import dates, numbers, text
+from fitline.reading import dates, durations, numbers, text
 from fitline.reading.columns import CellFormat
-from fitline.reading.inputs import Input, cells_of
-from fitline.reading.names import matches
-from fitline.reading.options import Conventions, Kind, ReadOptions
+from fitline.reading.options import Kind
 
-_PRECEDENCE: tuple[Kind, ...] = ("date", "number", "text")  # so a stray word is an error, not a category
-
-
-def infer(
-    sources: Sequence[Input], options: ReadOptions, kinds: Mapping[str, Kind], usual: Conventions | None
-) -> list[dict[str, CellFormat]]:
-    """The columns of each source. `kinds` overrides what the cells suggest."""
-    found = [_formats(source, options, kinds) for source in sources]
-    if not any(found):  # one empty file among partitions is no fault
-        raise sources[0].no_rows()
-    formats = [own or {name: CellFormat() for name in sources[0].names} for own in found]
-    for name in sources[0].names:
-        seen = {own[name].kind for own in formats}
-        kind = kinds.get(name) or next((kind for kind in _PRECEDENCE if kind in seen), "number")
-        unit = next((own[name].unit for own in formats if own[name].unit), None)
-        codes = any(own[name].codes for own in formats)
-        zone = next((own[name].zone for own in formats if own[name].zone), None)
-        if usual:
-            zone = next((usual.zones[match] for match in matches(name, list(usual.zones))), None)
-            codes = bool(matches(name, usual.codes))
-            for trained in (usual.units[match] for match in matches(name, list(usual.units))):
-                if unit and not numbers.same_unit(unit, trained):
-                    raise InputError(
-                        f"{name!r} is in {unit!r} here, but the model was fitted on {trained!r}. Convert it."
-                    )
-        for own in formats:
-            own[name] = replace(own[name], kind=kind, unit=unit, codes=codes, zone=zone)
-        if unit and kind == "number":
-            sources[0].note(f"Read {name!r} as the numbers written, without {unit!r}.")
-    everywhere = [column for own in formats for column in own.values()]
-    order = _agreed(column.order for column in everywhere) or (usual.dates if usual else None)
-    decimal = _agreed(column.decimal for column in everywhere) or (usual.decimal if usual else None)
-    for source, own in zip(sources, formats, strict=True):
-        here = _agreed(column.decimal for column in own.values()) or decimal
-        for name, column in own.items():
-            column.order = options.dates or column.order or order
-            column.decimal = options.decimal or column.decimal or here or _usual(source, name, column)
-            if column.kind == "number" and column.decimal == "," and not options.decimal:
-                source.note("Read commas in numbers as decimal marks.")
-            if column.kind == "date" and column.order and not options.dates:
-                source.note(f"Read dates in {name!r} {'day' if column.order == 'dmy' else 'month'} first.")
-    return formats
+_SAMPLED = 5000  # cells
+_FEW_LABELS, _SOME_LABELS = 12, 50
+_FEWEST_DATES = 4  # different numbers that would hardly all spell dates by chance
+_DATED = r"(?i)date|datum|fecha|month|period|yyyy|日期|年月"
+_TIMED = r"(?i)time|date|epoch|unix|created|updated|(?:^|[\W_])(?:ts|dt|at|utc)$"
+_MAGNITUDE = rf"\d[kKM]\b|\d ?(?:k|thousand|[mb]illion|[mb]n)\b|{numbers.CURRENCY}.*\d ?[KMBmb]\b|\d ?[KM] ?[$€£]"
 
 
-def _agreed(votes: Iterable[str | None]) -> str | None:
-    cast = set(votes) - {None}
-    return cast.pop() if len(cast) == 1 else None
+class _Reading(NamedTuple):
+    column: CellFormat
+    fits: pl.Series  # True for each cell that it reads
 
 
-def _usual(source: Input, name: str, column: CellFormat) -> str | None:
-    """The decimal mark when no number settles it."""
-    if column.commas:
-        if not source.usual_thousands:
-            return None
-        source.note(f"Read commas in {name!r} as thousands separators; --decimal , changes that.")
-    return source.usual_decimal
-
-
-def _formats(source: Input, options: ReadOptions, kinds: Mapping[str, Kind]) -> dict[str, CellFormat]:
-    """Look at the first chunk, and read on only for columns that are empty or whose dates are in doubt."""
-    columns: dict[str, CellFormat] = {}
-    unsettled = list(source.names)
-    for chunk in source.samples(source.names):
-        for name in unsettled:
-            if name in columns and columns[name].undecided:
-                cells = text.without_gaps(cells_of(chunk, name), options.na)
-                columns[name].order = _majority(dates.readings(cells.unique()), "dmy", "mdy")
-            else:
-                columns[name] = _examine(cells_of(chunk, name), options.na, kinds.get(name))
-        ordered = options.dates or any(column.order for column in columns.values())
-        unsettled = [
-            name
-            for name, column in columns.items()
-            if (column.kind is None and name not in kinds) or (column.undecided and not ordered)
-        ]
-        if not unsettled:
-            break
-    return columns
-
-
-def _examine(cells: pl.Series, na: Sequence[str], wanted: Kind | None) -> CellFormat:
+def examine(name: str, cells: pl.Series, na: Sequence[str], wanted: Kind | None) -> CellFormat:
+    """How a column's cells are written. The kind is the one `wanted`, if any."""
     if cells.null_count() == cells.len():
         return CellFormat()
-    if cells.dtype.is_numeric() or cells.dtype == pl.Duration:
-        return CellFormat("number")
     if cells.dtype in (pl.Date, pl.Datetime):
-        return CellFormat("date", zone=getattr(cells.dtype, "time_zone", None))
-    if cells.dtype != pl.String:
+        return _dated(cells.head(_SAMPLED).dt.date().cast(pl.String), getattr(cells.dtype, "time_zone", None))
+    cells = cells.drop_nulls().gather_every(1 + cells.len() // _SAMPLED)
+    if cells.dtype.is_numeric():
+        return _examine_plain(name, cells.cast(pl.Float64), wanted, None)
+    if cells.dtype == pl.Duration:
+        return CellFormat("number")
+    if cells.dtype not in (pl.String, pl.Time) and (wanted in (None, "text") or cells.dtype != pl.Categorical):
         return CellFormat("text")
-    cells = cells.drop_nulls()
-    plain = cells.cast(pl.Float64, strict=False)
-    if not plain.has_nulls() and not plain.is_nan().all():
-        pointed = cells.filter(cells.str.contains(".", literal=True))
-        doubtful = pointed.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$").all()
-        return CellFormat("number", decimal=None if doubtful else ".")
-    cells = text.without_gaps(cells, na).drop_nulls()
+    cells = cells.cast(pl.String)
+    if cells.cast(pl.Float64, strict=False).is_finite().sum() < len(cells):
+        cells = text.without_gaps(cells, na).drop_nulls()
     if cells.is_empty():
         return CellFormat()
+    if not (plain := cells.cast(pl.Float64, strict=False)).has_nulls():
+        is_doubtful = cells.filter(cells.str.contains(".", literal=True)).str.contains(numbers.DOUBTFUL).all()
+        return _examine_plain(name, plain, wanted, None if is_doubtful else ".")
     words = CellFormat("text", codes=text.are_codes(cells))
-    if not cells.str.contains("[0-9]").any():
+    if wanted == "text" or not cells.str.contains("[0-9]").any():
         return words
-    return _as_numbers(cells, wanted == "number") or _as_dates(cells, wanted == "date") or words
+    best = _best_reading(cells, wanted)
+    return best.column if best and (wanted or not _are_labels(cells, best)) else words
 
 
-def _as_numbers(cells: pl.Series, wanted: bool) -> CellFormat | None:
+def _examine_plain(name: str, values: pl.Series, wanted: Kind | None, decimal: str | None) -> CellFormat:
+    """Plain numbers are dates if all spell one, such as 201101, or if they are Unix times under such a name."""
+    if wanted is None and 170_000 <= values[0] < 1e19:
+        whole = values.cast(pl.Int64, strict=False)
+        is_unix = 1e8 <= values[0] < 5e9 or 1e12 <= values[0] < 5e12 or values[0] >= 1e15
+        read = dates.read_dates(whole.cast(pl.String), "dmy")
+        if is_unix:
+            is_date = bool(re.search(_TIMED, name))
+        else:
+            is_varied = read.n_unique() >= _FEWEST_DATES and (values[0] > 1e7 or read.dt.year().n_unique() > 1)
+            is_date = bool((whole == values).all()) and (is_varied or bool(re.search(_DATED, name)))
+        if is_date and not read.has_nulls():
+            return _dated(whole.cast(pl.String))
+    return CellFormat("number", decimal=decimal)
+
+
+def _best_reading(cells: pl.Series, wanted: Kind | None) -> _Reading | None:
+    readers = {"number": [_as_numbers, _as_durations], "date": [_as_dates]}
+    best = None
+    for read in readers[wanted] if wanted else readers["number"] + readers["date"]:
+        reading = read(cells)
+        if reading and reading.fits.sum() > (best.fits.sum() if best else 0):
+            best = reading
+        if best and best.fits.all():
+            break
+    return best
+
+
+def _as_numbers(cells: pl.Series) -> _Reading | None:
+    if not cells.str.contains(numbers.NUMBER).any():
+        return None
     read = numbers.readings(cells)
     valid = read["."].is_not_null() | read[","].is_not_null()
-    if not valid.any():
+    units = dict(read["unit"].filter(valid).value_counts().iter_rows())
+    if not units:
         return None
-    unit = read["unit"].filter(valid).mode().sort()[0]
-    if not wanted and unit in ("st", "nd", "rd", "th"):
+    has_letters = any(re.fullmatch("[A-Z]", unit) and numbers.split_magnitude(unit)[1] == 1 for unit in units)
+    magnitudes = bool(cells.str.contains(_MAGNITUDE).any()) and not has_letters  # 12B is a seat, if there is a 12A
+    bases = {unit: numbers.split_magnitude(unit)[0] if magnitudes else unit for unit in units}
+    shares = {
+        base: sum(n for unit, n in units.items() if numbers.same_unit(bases[unit], base)) for base in bases.values()
+    }
+    unit = max(sorted(shares), key=shares.__getitem__)
+    # Unlike 5 kg or 5%, $5 among bare numbers is surely on their scale.
+    unit = unit or next((base for base in shares if re.fullmatch(numbers.CURRENCY, base)), "")
+    if unit in ("st", "nd", "rd", "th"):
         return None
-    alike = [written for written in read["unit"].unique() if numbers.same_unit(written, unit)]
-    if not (wanted or _mostly(cells, valid & read["unit"].is_in(["", *alike]))):
+    factor = numbers.factor_into(unit, magnitudes)
+    fits = valid & read["unit"].is_in([own for own in units if factor(own)])
+    lead = read[","].null_count() - read["."].null_count()
+    column = CellFormat(
+        "number",
+        decimal="." if lead > 0 else "," if lead < 0 else None,
+        unit=unit,
+        magnitudes=magnitudes,
+        marked=bool(cells.filter(fits).str.contains(f"{numbers.MARK}$").any()),
+        commas=bool(cells.filter(valid).str.contains(",", literal=True).any()),
+    )
+    return _Reading(column, fits)
+
+
+def _as_durations(cells: pl.Series) -> _Reading | None:
+    fits = cells.str.contains(durations.DURATION) & cells.str.contains("[0-9]")
+    if not (fits & (~cells.str.contains(numbers.NUMBER) | cells.str.contains("min"))).any():  # 5 m may be metres
         return None
-    signs = read["unit"].filter(valid & read["unit"].str.contains(f"^{numbers.CURRENCY}$"))
-    unit = unit or next(iter(signs), "")  # unlike 5k or 5%, $5 among bare numbers is on their scale
-    commas = bool(cells.filter(valid).str.contains(",", literal=True).any())
-    return CellFormat("number", decimal=_majority(read, ".", ","), unit=unit, commas=commas)
+    return _Reading(CellFormat("number", unit=durations.find_unit(cells)), fits)
 
 
-def _as_dates(cells: pl.Series, wanted: bool) -> CellFormat | None:
-    if not cells.str.contains(dates.DATE).any():
+def _as_dates(cells: pl.Series) -> _Reading | None:
+    if not any(map(dates.is_date, cells.gather_every(1 + len(cells) // 10))) or _are_days_of_months(cells):
         return None
-    read = dates.readings(cells)
-    if not (wanted or _mostly(cells, read["dmy"].is_not_null() | read["mdy"].is_not_null())):
-        return None
-    order = _majority(read, "dmy", "mdy")
-    return CellFormat("date", order=order, undecided=not order and bool((read["dmy"] != read["mdy"]).any()))
+    column = _dated(cells)
+    return _Reading(column, dates.read_dates(cells, column.order or "dmy").is_not_null())
 
 
-def _mostly(cells: pl.Series, valid: pl.Series) -> bool:
-    """Whether the invalid cells are slips. Many different ones, as in ticket codes, are not."""
-    others = cells.filter(~valid)
-    return 2 * others.len() <= cells.len() and others.n_unique() <= max(10, cells.len() // 10)
+def _are_days_of_months(cells: pl.Series) -> bool:
+    """Whether Jan-11 is followed by Jan-12 and later Feb-01, so that its number is no year."""
+    if not cells.str.contains(r"^[A-Za-z]{3}-[0-3]\d$").all():
+        return False
+    months, days = cells.str.head(3), cells.str.tail(2)
+    return months.n_unique() > 1 and 2 * (months != months.shift()).sum() < (days != days.shift()).sum()
 
 
-def _majority(read: pl.DataFrame, one: str, other: str) -> str | None:
-    """Which of two readings makes sense of more cells."""
-    lead = read[other].null_count() - read[one].null_count()
-    return one if lead > 0 else other if lead < 0 else None
+def _dated(cells: pl.Series, zone: str | None = None) -> CellFormat:
+    distinct = cells.unique().drop_nulls()
+    order = dates.find_order(distinct) if dates.has_order(distinct) else None
+    undecided = not order and dates.has_order(distinct)
+    first_year = dates.find_first_year(distinct, order or "dmy")
+    return CellFormat("date", order=order, undecided=undecided, first_year=first_year, zone=zone)
+
+
+def _are_labels(cells: pl.Series, best: _Reading) -> bool:
+    """Whether a column is text although some of its cells read as values."""
+    others, rows, distinct = cells.filter(~best.fits), len(cells), cells.n_unique()
+    if others.is_empty():  # a few times of day, each on many rows, are better told apart than lined up
+        return best.column.unit == durations.HOURS and distinct <= min(_SOME_LABELS, rows / 5) and _are_clocks(cells)
+    label, repeats = others.value_counts(sort=True).row(0)
+    has_digit = bool(re.search(r"\d", label))
+    values = cells.filter(best.fits)
+    is_measured = values.n_unique() > _FEW_LABELS or values.str.contains(r"^-?\d*[.,]\d+$").any()
+    most = max(min(_FEW_LABELS, rows / 2), min(_SOME_LABELS, rows / 5) if has_digit else 0)
+    if not has_digit and repeats > 1 and is_measured:  # the table's own word for a gap
+        others, rows = others.filter(others != label), rows - repeats
+    elif repeats >= max(2, rows / 20) and distinct <= most:  # such as 1 stop, 2 stops, non-stop
+        return True
+    codes = others.filter(~others.str.contains(numbers.NUMBER))
+    return 2 * len(others) > rows or codes.n_unique() > max(10, rows // 10)  # many and varied, as in tickets
+
+
+def _are_clocks(cells: pl.Series) -> bool:
+    return bool(cells.str.contains(r"^(?:[01]?\d|2[0-4]):").all())

@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from fitline.errors import InputError
@@ -11,8 +12,9 @@ INVISIBLE = "[\x00\u200b\u200e\u200f\ufeff]"
 
 
 def match_key(name: str) -> str:
-    """The key by which names are matched, ignoring case and spaces."""
-    return re.sub(rf"\s|{INVISIBLE}", "", unicodedata.normalize("NFKC", name)).casefold()
+    """The key by which names are matched, ignoring case, spaces and the # that starts a comment."""
+    key = re.sub(rf"\s|{INVISIBLE}", "", unicodedata.normalize("NFKC", name)).casefold()
+    return key.removeprefix("#") or key
 
 
 def default_name(index: int) -> str:
@@ -22,13 +24,13 @@ def default_name(index: int) -> str:
 def clean_names(written: Iterable[str]) -> list[str]:
     """Names on one line, in NFC, none empty and none repeated."""
     names: dict[str, None] = {}
+    copies = Counter[str]()
     for index, cell in enumerate(written):
         words = unicodedata.normalize("NFC", re.sub(INVISIBLE, "", cell)).split()
         name = stem = " ".join(words) or default_name(index)
-        copy = 1
         while name in names:
-            copy += 1
-            name = f"{stem} ({copy})"
+            copies[stem] += 1
+            name = f"{stem} ({copies[stem] + 1})"
         names[name] = None
     return list(names)
 
@@ -61,7 +63,7 @@ def find(wanted: str | int, names: Sequence[str], noun: str = "column") -> str:
 
 def find_each(wanted: Iterable[str | int], names: Sequence[str]) -> list[str]:
     """Like `find`, where one item may also list several columns with commas."""
-    items = [[item] if isinstance(item, int) or matches(item, names) else item.split(",") for item in wanted]
+    items = [[item] if isinstance(item, int) or matches(item, names) else re.split("[,，、]", item) for item in wanted]
     return list(dict.fromkeys(find(single, names) for item in items for single in item if single != ""))
 
 

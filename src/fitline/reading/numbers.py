@@ -1,41 +1,75 @@
-"""Numbers as people write them: either decimal mark, thousands, currency, units, accounting signs."""
+"""Numbers as people write them: either decimal mark, thousands, currency, units, accounting signs, footnote marks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import polars as pl
 
 from fitline.reading.text import without_gaps
 
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫₱]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?|kr\.?)"
+MARK = r"(?:[*#†‡]+|\[\w{1,3}\]|\([a-z]\))"  # that points to a footnote
 # Written in the syntax that Python and Polars share.
 NUMBER = (
     rf"^(?P<open>\()?(?P<sign>[-+−–])? ?(?P<before>{CURRENCY})? ?(?P<inner>[-−–])?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’]|\s[0-9]{3})*)(?P<power>[eE][-+−]?[0-9]+)?"
-    rf"\s?(?P<after>{CURRENCY}|(?:[%‰°/]|[^\W\d_])(?:[%°/.^]|[^\W\d_]){{0,11}}[23]?)?(?P<close>[-−)])?$"
+    rf"\s?(?P<after>(?:[kKM] ?)?{CURRENCY}|(?:[%‰°/]|[^\W\d_])(?:[%°/.^]|[^\W\d_]){{0,11}}[23]?)?(?P<close>[-−)])?"
+    rf"\s?{MARK}?$"
 )
+DOUBTFUL = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"  # a decimal, or a thousand
+_MAGNITUDES = {"k": 1e3, "K": 1e3, "thousand": 1e3, "M": 1e6, "mn": 1e6, "million": 1e6}
+_MAGNITUDES |= {"B": 1e9, "bn": 1e9, "billion": 1e9}
+
+Factor = Callable[[str], float | None]  # from a cell's unit, what its number is multiplied by, or None to refuse it
 
 
-def is_number(cell: str) -> bool:
-    return re.match(NUMBER, cell) is not None
+def unit_of(cell: str) -> str | None:
+    """What stands beside the number in a cell, or None if it holds no number."""
+    found = re.match(NUMBER, cell)
+    return found and (found["before"] or "") + (found["after"] or "")
+
+
+def written(value: Any) -> str:
+    """A value as a text file would hold it."""
+    if not isinstance(value, float):
+        return str(value)
+    cell = str(value).removesuffix(".0")
+    # A fourth decimal keeps 1.234 from being taken for a thousand.
+    return cell + "0" if cell[-4:-3] == "." and re.match(DOUBTFUL, cell) else cell
 
 
 def same_unit(one: str, other: str) -> bool:
     """`KG` is `kg` and `years` is `year`, but `M` is not `m`."""
-    return (
-        len(
-            {
-                unit.lower().removesuffix("s") if len(unit) > 2 else unit.lower() if len(unit) > 1 else unit
-                for unit in (one, other)
-            }
-        )
-        == 1
-    )
+
+    def key(unit: str) -> str:
+        if len(unit) < 2:
+            return unit
+        return unit.lower().removesuffix("s") if len(unit) > 2 else unit.lower()
+
+    return key(one) == key(other)
 
 
-def allows_bare(unit: str | None) -> bool:
-    """850 among dollars is in dollars, but 850 beside 1.2k, or 0.1 beside 20%, is anyone's guess."""
-    return not unit or re.fullmatch(CURRENCY, unit) is not None
+def split_magnitude(unit: str) -> tuple[str, float]:
+    """The currency and the size in a unit such as `$k`, or the unit itself and 1."""
+    word = re.sub(CURRENCY, "", unit).strip()
+    currency = unit.replace(word, "").strip()
+    size = _MAGNITUDES.get(word.upper() if currency and len(word) == 1 else word)
+    return (currency, size) if size else (unit, 1.0)
+
+
+def factor_into(unit: str, magnitudes: bool) -> Factor:
+    """How numbers are read in a column of this `unit`. With `magnitudes`, 5k is 5000."""
+
+    def factor(own: str) -> float | None:
+        if same_unit(own, unit):
+            return 1
+        if not own:  # 85 among kilograms is in kilograms, but 0.1 among percents is anyone's guess
+            return None if unit in ("%", "‰") or split_magnitude(unit)[1] > 1 else 1
+        currency, size = split_magnitude(own)
+        return size if magnitudes and size > 1 and currency in ("", unit) else None
+
+    return factor
 
 
 def plain_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
@@ -50,7 +84,7 @@ def plain_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
 
 def readings(cells: pl.Series) -> pl.DataFrame:
     """Each tidy cell's `unit`, and its value with "." and with "," as the decimal mark (or null)."""
-    part = {name: pl.col(name).fill_null("") for name in re.compile(NUMBER).groupindex}
+    part = {name: pl.col(name).fill_null("") for name in re.findall(r"\?P<(\w+)>", NUMBER)}
     minus = pl.concat_str(part["sign"].str.strip_chars("+"), part["inner"], part["close"]).str.len_chars()
     sound = (minus <= 1) & ((part["open"] == "(") == (part["close"] == ")"))
 
@@ -67,14 +101,13 @@ def readings(cells: pl.Series) -> pl.DataFrame:
 
 
 def read_numbers(
-    cells: pl.Series, na: Sequence[str], decimal: str | None, unit: str | None
+    cells: pl.Series, na: Sequence[str], decimal: str | None, factor: Factor = lambda _: 1, either: bool = False
 ) -> tuple[pl.Series, pl.Series]:
     """The values of written cells, and the positions of those that are neither a number nor a gap.
 
-    With no `decimal`, a cell must have only one reading. With no `unit`, any unit is accepted.
+    With no `decimal`, a cell must have only one reading. With `either`, one that the mark does not fit takes the other.
     """
-    bare = allows_bare(unit)
-    values = plain_numbers(cells, decimal) if bare else pl.Series(cells.name, dtype=pl.Float64).clear(len(cells))
+    values = plain_numbers(cells, decimal) if factor("") else pl.Series(cells.name, dtype=pl.Float64).clear(len(cells))
     rest = (values.is_null() & cells.is_not_null()).arg_true()
     if rest.is_empty():
         return values, rest
@@ -82,9 +115,15 @@ def read_numbers(
     if clean.null_count() == clean.len():
         return values, rest.clear()
     read, point, comma = readings(clean), pl.col("."), pl.col(",")
-    value = pl.col(decimal) if decimal else pl.when((point == comma).fill_null(True)).then(point.fill_null(comma))
-    if unit is not None:
-        alike = [written for written in read["unit"].unique() if same_unit(written, unit)]
-        value = pl.when(pl.col("unit").is_in(alike) | ((pl.col("unit") == "") & (bare | (value == 0)))).then(value)
+    only = pl.when((point == comma).fill_null(True)).then(point.fill_null(comma))
+    value = only if not decimal else pl.col(decimal).fill_null(only) if either else pl.col(decimal)
+    units = read["unit"].unique()
+    sizes = read["unit"].replace_strict(units, pl.Series([factor(unit) for unit in units], dtype=pl.Float64))
     found = read.select(value).to_series()
+    found = scaled(found, sizes.set((found == 0).fill_null(False), 1))  # nothing is nothing in any unit
     return values.scatter(rest, found), rest.filter(found.is_null() & clean.is_not_null())
+
+
+def scaled(values: pl.Series, factors: pl.Series) -> pl.Series:
+    """The products, rounded so that 1.1k is exactly 1100."""
+    return values.zip_with((factors == 1).fill_null(False), (values * factors).round_sig_figs(15))

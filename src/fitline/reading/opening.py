@@ -6,9 +6,9 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import IO, Any
@@ -17,24 +17,15 @@ import polars as pl
 
 from fitline.errors import InputError
 from fitline.reading.delimited import Delimited
-from fitline.reading.frames import Frame, Parquet, from_pandas
+from fitline.reading.formats import find_formats
+from fitline.reading.frames import DaskFrame, Frame, Parquet, from_pandas
 from fitline.reading.inputs import Input, readable
-from fitline.reading.kinds import infer
-from fitline.reading.names import find_each, listing, matches
-from fitline.reading.options import Conventions, Kind, ReadOptions
+from fitline.reading.names import listing, matches
+from fitline.reading.options import Expected, ReadOptions
 from fitline.reading.table import Part, Table
 from fitline.reading.workbook import Workbook
 
-
-@dataclass(frozen=True)
-class Expected:
-    """What a saved model knows of its tables."""
-
-    kinds: Mapping[str, Kind] = field(default_factory=dict)  # these override inference
-    layouts: Sequence[Sequence[str]] = ()  # names for the columns of a file with no header, by their number
-    conventions: Conventions | None = None
-
-
+_FEW_FILES = 16  # each of which may be written in its own way
 _DEFAULTS, _NOTHING = ReadOptions(), Expected()
 
 
@@ -48,20 +39,16 @@ def open_table(source: Any, options: ReadOptions = _DEFAULTS, expected: Expected
     if expected.conventions:
         options = replace(options, na=tuple(dict.fromkeys([*expected.conventions.na, *options.na])))
     with ExitStack() as cleanup:
-        opened = [_open(item, options, expected.kinds, cleanup) for item in _inputs(source)]
-        sources = [source for source, _ in opened]
+        sources, paths = _open_all(_inputs(source), options, expected, cleanup)
         for each in sources:
+            each.is_one_of_many = len(sources) + len(each.files) > 2
             if expected.layouts and not each.has_header:
                 _name_by_position(each, expected.layouts)
-        names = sources[0].names
         for other in sources[1:]:
             _align(other, sources[0])
-        kinds: dict[str, Kind] = dict.fromkeys(find_each(options.categorical, names), "text")
-        kinds |= {found[0]: kind for name, kind in expected.kinds.items() if len(found := matches(name, names)) == 1}
         with readable(sources[0].label if len(sources) == 1 else "the files"):
-            columns = infer(sources, options, kinds, expected.conventions)
-        parts = [Part(source, found, path) for (source, path), found in zip(opened, columns, strict=True)]
-        yield Table(parts, names, options)
+            formats = find_formats(sources, options, expected)
+        yield Table([Part(*pair) for pair in zip(sources, formats, strict=True)], sources[0].names, options, paths)
 
 
 @cache
@@ -96,43 +83,59 @@ def _inputs(source: Any) -> list[Any]:
     return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path))
 
 
-def _open(item: Any, options: ReadOptions, expected: Collection[str], cleanup: ExitStack) -> tuple[Input, Path | None]:
-    if not isinstance(item, str):
-        return _open_frame(item), None
-    label = "standard input" if item == "-" else item
-    with readable(label):
-        if item == "-":
-            return _open_file(label, _spool(sys.stdin.buffer, cleanup), options, expected), None
-        path = stored = Path(item).absolute()
-        if path.is_dir():
-            raise InputError(f"{item} is a folder. Name its files, as in '{Path(item) / '*.csv'}'.")
-        if not path.is_file():  # a pipe can be read only once
-            with path.open("rb") as pipe:
-                stored = _spool(pipe, cleanup)
-        return _open_file(label, stored, options, expected), path
+def _open_all(
+    items: Sequence[Any], options: ReadOptions, expected: Expected, cleanup: ExitStack
+) -> tuple[list[Input], list[Path]]:
+    """The inputs, and the user's files among them. Many small files are joined, since each input has a fixed cost."""
+    sources: list[Input] = []
+    paths: list[Path] = []
+    for item in items:
+        if not isinstance(item, str):
+            sources.append(_open_frame(item))
+            continue
+        label = "standard input" if item == "-" else item
+        with readable(label):
+            if item == "-":
+                path = _spool(sys.stdin.buffer, cleanup)
+            else:
+                paths.append(Path(item).absolute())
+                path = _stored(item, paths[-1], cleanup)
+            kind = _kind_of(path)
+            may_join = len(items) > _FEW_FILES and sources and type(sources[-1]) is kind
+            if not (may_join and sources[-1].take(label, path)):
+                sources.append(Parquet(label, path) if kind is Parquet else kind(label, path, options, expected))
+    return sources, paths
+
+
+def _stored(name: str, path: Path, cleanup: ExitStack) -> Path:
+    """A file that can be read more than once, as a pipe cannot."""
+    if path.is_file():
+        return path
+    if path.is_dir():
+        raise InputError(f"{name} is a folder. Name its files, as in {Path(name) / '*.csv'}.")
+    with path.open("rb") as pipe:
+        return _spool(pipe, cleanup)
 
 
 def _open_frame(frame: Any) -> Input:
     label = "the data frame"
     with readable(label):
         if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-            source = Frame(label, frame.lazy().collect().get_columns())
-        elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
-            source = Frame(label, from_pandas(frame))
-        else:
-            raise InputError(f"Expected a path or a pandas or Polars data frame, not {type(frame).__name__}.")
-    return source
+            return Frame(label, frame.lazy().collect().get_columns())
+        if hasattr(frame, "iloc") and hasattr(frame, "columns"):
+            return DaskFrame(label, frame) if hasattr(frame, "to_delayed") else Frame(label, from_pandas(frame))
+        if hasattr(frame, "__arrow_c_stream__"):
+            return Frame(label, pl.DataFrame(frame).get_columns())
+    raise InputError(f"Expected a path or a pandas, Polars, Arrow or Dask data frame, not {type(frame).__name__}.")
 
 
-def _open_file(label: str, path: Path, options: ReadOptions, expected: Collection[str]) -> Input:
+def _kind_of(path: Path) -> Any:
     """The content tells the format, since a name may mislead and standard input has none."""
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         magic = file.read(5)
     if magic == b"PAR1\x15" or (magic.startswith(b"PAR1") and path.suffix == ".parquet"):
-        return Parquet(label, path)
-    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return Workbook(label, path, options, expected)
-    return Delimited(label, path, options, expected)
+        return Parquet
+    return Workbook if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) else Delimited
 
 
 def _spool(stream: IO[bytes], cleanup: ExitStack) -> Path:
@@ -154,6 +157,8 @@ def _name_by_position(source: Input, layouts: Sequence[Sequence[str]]) -> None:
 
 def _align(source: Input, first: Input) -> None:
     """Give a later source's columns the names that they have in the first."""
+    if source.names == first.names:
+        return
     renamed = [found[0] if len(found := matches(name, first.names)) == 1 else name for name in source.names]
     if sorted(renamed) != sorted(first.names):
         lacks = [name for name in first.names if name not in renamed]

@@ -22,6 +22,26 @@ class Conventions:
     units: Mapping[str, str] = field(default_factory=dict)
     codes: Sequence[str] = ()  # the text columns in which NA is a category
     zones: Mapping[str, str] = field(default_factory=dict)  # of the date columns that had one
+    first_years: Mapping[str, int] = field(default_factory=dict)  # of the century that two-digit years fall in
+    encoding: str | None = None  # if it was not Unicode
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What is known of a table before it is read: from the user's options, or from a saved model."""
+
+    measures: Sequence[str | int] = ()  # the target and the weight, which are never dates
+    kinds: Mapping[str, Kind] = field(default_factory=dict)  # these override inference
+    sizes: Mapping[str, float] = field(default_factory=dict)  # the largest that the model's numbers were
+    layouts: Sequence[Sequence[str]] = ()  # names for the columns of a file with no header, by their number
+    conventions: Conventions | None = None
+    every_row: bool = False  # each row is owed a result, so none that may be data is skipped
+
+    @property
+    def names(self) -> list[str]:
+        """Those that the header should hold. A small number is a column's place, but a year may be its name."""
+        named = [name for name in self.measures if isinstance(name, str) and not (name.isdecimal() and len(name) < 4)]
+        return [*named, *self.kinds]
 
 
 @dataclass(frozen=True)

@@ -1,35 +1,71 @@
-"""Splitting lines into cells with the forgiving standard library, and finding what separates them."""
+"""Lines as rows of cells: what separates them, and the forgiving standard library to split them."""
 
 import csv
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from fitline.reading.layout import Row, commonest, is_value
+from fitline.reading.blocks import LONGEST_LINE
+from fitline.reading.rows import Row, commonest, form_of, is_comment, is_value, spread
 
 ONE_COLUMN = "\x1f"  # a separator that no line contains
 _END = "\x1e"
+_SAMPLED = 16  # lines, and cells of each
 
 
-def single_spaced(block: bytes) -> bytes:
+def single_spaced(lines: Sequence[bytes]) -> list[bytes]:
     """Space-aligned lines with exactly one space between cells."""
-    return b"".join(b" ".join(line.split()) + b"\n" for line in block.splitlines())
+    return [b" ".join(line.split()) + b"\n" for line in lines]
 
 
-def split(lines: list[bytes], sep: str, first: int) -> tuple[list[Row], int]:
+def split(lines: Sequence[bytes], sep: str, first: int = 1) -> tuple[list[Row], int]:
     """The rows in `lines`, numbered from `first`, and how many lines they took.
 
-    That is fewer than all when a quote is still open at the end, or runs on beyond reason.
+    That is fewer than all when a quote is still open at the end.
     """
-    reader = csv.reader([*map(bytes.decode, lines), _END], delimiter=sep, skipinitialspace=True)
-    rows, used = [], 0
-    try:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    texts = [line.decode() for line in (single_spaced(lines) if sep == " " else lines)]
+    rows: list[Row] = []
+    used = 0
+
+    def mended() -> Iterator[str]:
+        for index, text in enumerate(texts):
+            starts_row = index == used
+            is_stray = starts_row and text.count('"') % 2 and _has_stray_quote(texts, index, sep)
+            yield _without_last_quote(text) if is_stray else text
+        yield _END
+
+    reader = csv.reader(mended(), delimiter=sep, skipinitialspace=True)
+    with suppress(csv.Error):  # a quoted cell has run on past the limit
         for cells in reader:
             if reader.line_num > len(lines):
                 break
             rows.append(Row(first + used, cells))
             used = reader.line_num
-    except csv.Error:
-        pass
     return rows, used
+
+
+def _has_stray_quote(lines: list[str], index: int, sep: str) -> bool:
+    """Whether a line opens a quote by mistake: without it, the line is a row like the next."""
+
+    def cells_of(line: str) -> list[str]:
+        return next(csv.reader([line.rstrip("\r\n") + "\n"], delimiter=sep, skipinitialspace=True)) or [""]
+
+    def is_open(line: str) -> bool:
+        return cells_of(line)[-1].endswith("\n")
+
+    if not is_open(lines[index]) or index + 1 == len(lines):
+        return False
+    own, other = (cells_of(_without_last_quote(line) if is_open(line) else line) for line in lines[index : index + 2])
+    if len(own) != len(other):
+        return False
+    forms = [(form_of(a.strip()), form_of(b.strip())) for a, b in zip(own, other, strict=True)]
+    words = [(a == "word", b == "word") for a, b in forms if "gap" not in (a, b)]
+    return (False, False) in words and all(a == b for a, b in words)
+
+
+def _without_last_quote(line: str) -> str:
+    return "".join(line.rsplit('"', 1))
 
 
 def declared_separator(line: bytes) -> str | None:
@@ -38,29 +74,31 @@ def declared_separator(line: bytes) -> str | None:
     return found[1].decode() if found else None
 
 
-def find_separator(lines: list[bytes]) -> str:
+def find_separator(lines: Sequence[bytes]) -> str:
     """The separator that gives rows of one length and leaves numbers whole."""
-    lines = [line for line in lines if line.strip()]
-    cells = [line.decode().strip().strip('"') for line in lines]
+    lines = [line for line in lines if line.strip(b" ,;\t\r\n")]
+    lines = [line for line in lines if not is_comment(line[:20].decode(errors="ignore"))] or lines
+    sample = [*lines[:1], *spread(lines[1 + len(lines) // 4 :], _SAMPLED)]
+    cells = [line.decode().strip().strip('"') for line in sample]
     separators = r"[,;\t| ]" if any(" " in cell for cell in cells[1:]) else r"[,;\t|]"
     if len(cells) > 1 and all(map(is_value, cells[1:])) and not re.search(separators, cells[0]):
         return ONE_COLUMN  # even when its numbers have commas
-    scores = {sep: _score(lines, sep) for sep in "\t;|, "}
-    best = max(scores, key=lambda sep: scores[sep])
-    return best if scores[best] > 0.3 else ONE_COLUMN
+    present = [sep for sep in "\t;|, " if any(sep in cell for cell in cells)]
+    scores = {sep: _score(sample, sep) for sep in present}
+    if scores.get("\t", 0) > 1:  # tabs are spaces too, but if they give whole numbers they are meant
+        scores[" "] = 0
+    return max((sep for sep in present if scores[sep] > 0.3), key=scores.__getitem__, default=ONE_COLUMN)
 
 
-def _score(lines: list[bytes], sep: str) -> float:
-    if sep == " ":
-        lines = single_spaced(b"".join(lines)).splitlines()
-    rows = [row.cells for row in split(lines, sep, 1)[0]]
+def _score(lines: Sequence[bytes], sep: str) -> float:
+    rows = [row.cells for line in lines for row in split([line], sep)[0]]
     lengths = [len(cells) for cells in rows if len(cells) > 1]
     if not lengths:
         return 0
     width = commonest(lengths)
     even = lengths.count(width) / len(rows)
-    cells = [cell.strip() for cells in [cells for cells in rows if len(cells) == width][-5:] for cell in cells]
+    cells = [cell.strip() for cells in rows[1:] or rows if len(cells) == width for cell in cells[:_SAMPLED]]
     values = sum(len(cell) for cell in cells if is_value(cell)) / max(1, sum(map(len, cells)))
     if sep == " ":  # spaces also separate words, so they need stronger evidence
-        return even + values - 0.25 if values or even == 1 else 0
-    return even + values
+        return even + values - 0.3 if values or even == 1 else 0
+    return (even + len(lengths) / len(rows)) / 2 + values  # rows may leave off their last empty cells

@@ -10,7 +10,7 @@ from fitline.reading.names import INVISIBLE
 # Marks that name no category.
 _GAP = r"|n/a|n\.a\.?|<na>|nan|nat|null|\\n|\?+|#(?:n/a|na|div/0!|value!|ref!|num!|name\?|null!)"
 # Among numbers or dates, these are gaps too.
-_VALUE_GAP = rf"(?i)^(?:{_GAP}|na|none|nil|missing|unknown|n/d|n\.d\.|[-–—.*_]+)$"
+_VALUE_GAP = rf"(?i)^(?:{_GAP}|na|none|nil|missing|unknown|n/d|n\.d\.|[-–—.…:*_]+)$"
 # Whole numbers, and those in exponent form. Other digits stay as written, since 1.1 and 1.10 may be two labels.
 _FRACTION = r"^[+-]?(?:[0-9]+\.0*|[0-9]*\.[0-9]+[eE][+-]?[0-9]+)$"
 

@@ -166,7 +166,7 @@ def _load_value(values: Document, name: str) -> Value:
 def _dump_origin(origin: Origin) -> Document:
     return {
         **fields(origin, "layout shuffle"),
-        "conventions": fields(origin.conventions, "dates decimal na units codes zones"),
+        "conventions": fields(origin.conventions, "dates decimal na units codes zones first_years encoding"),
         "constants": [{**fields(each.column, "name kind"), "value": each.value} for each in origin.constants],
         "markers": {
             "columns": origin.markers.columns,
@@ -187,6 +187,8 @@ def _load_origin(saved: Document) -> Origin:
             units=_texts_by_name(conventions["units"]),
             codes=texts(conventions, "codes"),
             zones=_texts_by_name(conventions["zones"]),
+            first_years={name: whole_number(name, year, 1, 9999) for name, year in conventions["first_years"].items()},
+            encoding=optional_text(conventions, "encoding"),
         ),
         constants=[_load_constant(each) for each in saved["constants"]],
         markers=Markers(texts(markers, "columns"), [_load_intake(each) for each in markers["intakes"]]),

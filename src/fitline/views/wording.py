@@ -23,7 +23,7 @@ HEADLINES = {
 
 def as_flag(option: Option) -> str:
     flag = ("--no-" if option.value is False else "--") + option.name.replace("_", "-")
-    return f"{flag} {shlex.quote(option.value)}" if isinstance(option.value, str) else flag
+    return flag if isinstance(option.value, bool | None) else f"{flag} {shlex.quote(str(option.value))}"
 
 
 def as_keyword(option: Option) -> str:

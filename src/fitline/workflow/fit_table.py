@@ -102,7 +102,9 @@ def _prepare(roles: ColumnRoles, batches: Batches, options: FitOptions) -> _Prep
     row_filter = RowFilter(roles.target, roles.weight, bool(options.log_target))
     watched = [*roles.candidates, Column(roles.target, "number")]
     profile = profile_table(batches, watched, row_filter, options.seed)
+    profile.remarks.check(roles.named)
     usable = usable_columns(roles, profile, options.intercept)
+    profile.remarks.check(column.name for column in usable.columns)
     if options.missing == "drop":  # only now is it known whose gaps count
         complete = [column.name for column in usable.columns] + ([roles.key.name] if roles.key else [])
         profile = profile_table(batches, watched, replace(row_filter, complete=tuple(complete)), options.seed)

@@ -50,6 +50,7 @@ def update_table(model: TableModel, table: Table, force: bool = False, progress:
     with closing(Batches(table, inputs, progress)) as batches:
         watched = [*preparation.columns, *constants, Column(preparation.target, "number")]
         profile = profile_table(batches, watched, preparation.row_filter)
+        profile.remarks.check(table.find(name) for name in preparation.inputs if table.has(name))
         if not force:
             origin.markers.refuse_known_rows(batches, profile)
         growth = grow(preparation, present, model.fit.seen.rows, profile)

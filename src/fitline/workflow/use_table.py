@@ -19,7 +19,6 @@ from fitline.errors import InputError
 from fitline.features.batches import numbered
 from fitline.features.encoding import Column, numbers_of
 from fitline.features.preparation import Features
-from fitline.features.profile import reading_notes
 from fitline.features.row_filter import dropped_notes, dropped_rows
 from fitline.inference.intervals import Intervals
 from fitline.inference.stand_ins import stand_in_variance
@@ -46,13 +45,30 @@ def opened(
         [name for name in layout if name in features],
     ]
     needed = [*features, preparation.target] if with_target else features
-    with open_table(source, options, Expected(kinds, layouts, model.origin.conventions)) as table:
+    expected = Expected(
+        kinds=kinds,
+        sizes=_sizes(model),
+        layouts=layouts,
+        conventions=model.origin.conventions,
+        every_row=not with_target,
+    )
+    with open_table(source, options, expected) as table:
         if lacking := [name for name in needed if not table.has(name)]:
             raise InputError(
                 f"The model needs the column(s) {', '.join(map(repr, lacking))}, but {table.label} has only "
                 f"{', '.join(map(repr, table.names[:30]))}. Add or rename them."
             )
         yield table
+
+
+def _sizes(model: TableModel) -> dict[str, float]:
+    """How large each column's numbers were. The target's range is not kept, so its spread stands in."""
+    preparation, digest = model.preparation, model.fit.digest
+    largest = np.maximum(abs(digest.ranges.low), abs(digest.ranges.high))
+    sizes = {name: float(largest[place]) for name, place in preparation.number_places.items()}
+    reach = 3 * np.sqrt(digest.total_squares[0] / digest.weight)
+    ends = preparation.in_target_units(digest.target_mean[0] + np.array([-reach, reach]))
+    return sizes | {preparation.target: float(abs(ends).max())}
 
 
 class Predicted(NamedTuple):
@@ -68,7 +84,7 @@ def predict(model: TableModel, table: Table) -> Predicted:
         features = model.preparation.features(frame)
         doubtful.update(_doubt_counts(features))
         values.append(predictor(Rows(features.columns))[:, 0])
-    notes = reading_notes(table.notes) + _doubt_notes(doubtful)
+    notes = table.remarks.notes + _doubt_notes(doubtful)
     return Predicted(predictor.in_target_units(np.concatenate(values)), notes)
 
 
@@ -139,7 +155,7 @@ def measure(model: TableModel, table: Table, progress: Progress = quietly) -> Me
         progress("Scoring", table.fraction_read())
     if total is None:
         raise InputError(f"No row is left to score: {', '.join(dropped_rows(dropped))}. Check the table.")
-    return Measured(total, reading_notes(table.notes) + dropped_notes(dropped) + _doubt_notes(doubtful))
+    return Measured(total, table.remarks.notes + dropped_notes(dropped) + _doubt_notes(doubtful))
 
 
 def _doubt_counts(features: Features) -> dict[str, int]:

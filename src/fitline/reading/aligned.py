@@ -1,0 +1,53 @@
+"""Text whose columns are lined up with spaces. Where counting cells fails, their position tells their column."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from fitline.reading.rows import Row, is_value, spread
+
+Span = tuple[int, int]  # of characters
+
+_CELL = re.compile(r'"[^"]*"|\S+')
+
+
+def find_spans(lines: Sequence[bytes], width: int) -> list[Span]:
+    """Where each column stands in full rows of data, or nothing if they do not line up."""
+    rows = [[cell.span() for cell in _CELL.finditer(line.decode().expandtabs())] for line in spread(lines, 200)]
+    columns = zip(*(row for row in rows if len(row) == width), strict=True)
+    spans = [(min(start for start, _ in column), max(end for _, end in column)) for column in columns]
+    is_padded = any(b"  " in line for line in lines[:20])
+    return spans if is_padded and all(left[1] < right[0] for left, right in pairwise(spans)) else []
+
+
+def realigned(row: Row, line: bytes, spans: Sequence[Span]) -> Row:
+    """The row with each piece of its `line` in the nearest column. What lies beyond them all is one more cell."""
+    cells = [""] * (len(spans) + 1)
+    text = line.decode().expandtabs()
+    for (start, end), piece in _pieces(text):
+        distances = [max(start - right, left - end) for left, right in spans]  # negative where they overlap
+        if sum(distance < 0 for distance in distances) > 1 and "  " not in text.strip():
+            return Row(row.line, [text])  # a sentence
+        index = distances.index(min(distances))
+        if start > spans[-1][1] and (cells[index] or distances[index] > 2):
+            index = len(spans)
+        if cells[index] and is_value(cells[index]) and is_value(piece) and index < len(spans):
+            return row  # it does not line up with the others
+        cells[index] = f"{cells[index]} {piece}".lstrip()
+    return Row(row.line, cells if cells[-1] else cells[:-1])
+
+
+def _pieces(line: str) -> list[tuple[Span, str]]:
+    """The cells of a line. Words with one space between them stay together."""
+    pieces: list[tuple[Span, str]] = []
+    for found in _CELL.finditer(line):
+        (start, end), piece = found.span(), found[0].strip('"')
+        if pieces and pieces[-1][0][1] == start - 1 and _is_wordy(piece) and _is_wordy(pieces[-1][1]):
+            (start, _), earlier = pieces.pop()
+            piece = f"{earlier} {piece}"
+        pieces.append(((start, end), piece))
+    return pieces
+
+
+def _is_wordy(piece: str) -> bool:
+    return any(map(str.isalpha, piece)) and not is_value(piece)

@@ -1,0 +1,94 @@
+"""The names of the columns, from the rows of words above the data."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from fitline.reading.names import match_key
+from fitline.reading.numbers import CURRENCY
+from fitline.reading.rows import Row, Shape, form_of, is_value
+
+MOST_ROWS = 8
+_UNIT = rf"[(\[].*[)\]]|[-=:+ ]+|{CURRENCY}|%|°[CF]?|[kcm]m[23²³]?|m[23²³]|[km]g"  # or a rule
+
+
+class Header(NamedTuple):
+    row: Row  # that gives most of the names
+    names: list[str]  # by position, and empty where a column has none
+    hits: int  # how many of the expected names it holds
+
+
+def find_header(rows: Sequence[Row], width: int, expected: Collection[str]) -> Header:
+    """The best names that these rows give: those that are expected, and else the fullest."""
+    headers = [_header(row, _names(row, rows, width), expected) for row in rows]
+    stacked = [" ".join(dict.fromkeys(cells)).strip() for cells in zip(*_padded(rows, width), strict=True)]
+    best = max(headers, key=lambda header: (header.hits, _merit(header.row)))
+    return max(best, _header(best.row, stacked, expected), key=lambda header: header.hits)
+
+
+def hits_in(cells: Sequence[str], expected: Collection[str]) -> int:
+    return len({match_key(name) for name in expected}.intersection(map(match_key, cells))) if expected else 0
+
+
+def _header(row: Row, names: list[str], expected: Collection[str]) -> Header:
+    return Header(row, names, hits_in(names, expected))
+
+
+def _merit(row: Row) -> tuple[int, int, int]:
+    """Of equals the first wins, since units follow names more often than full rows of groups precede them."""
+    names = [cell for cell in row.filled() if not is_unit(cell)]
+    return len(names), len(set(names)), len(row.filled())
+
+
+def _names(main: Row, rows: Sequence[Row], width: int) -> list[str]:
+    """The main row's cells. The nearest other row names a column that it does not, or tells two apart."""
+    others = sorted((row for row in rows if row is not main), key=lambda row: abs(row.line - main.line))
+    names, *further = _padded([main, *others], max(len(main.cells), width if others else 0))
+    for cells in further:
+        for index, cell in enumerate(cells):
+            if cell and not is_unit(cell) and (not names[index] or is_unit(names[index])):
+                names[index] = cell
+    for row, cells in zip(others, further, strict=True):
+        seen, group = {""}, ""
+        for index, name in enumerate(names):
+            group = cells[index] or group  # a heading over several columns stands in the first of them
+            if name and name in seen and group not in ("", name):
+                names[index] = f"{group} {name}" if row.line < main.line else f"{name} {group}"
+            seen.add(name)
+    return names
+
+
+def _padded(rows: Sequence[Row], width: int) -> list[list[str]]:
+    return [[row.cell(index) for index in range(width)] for row in rows]
+
+
+def is_unit(cell: str) -> bool:
+    return re.fullmatch(_UNIT, cell) is not None
+
+
+def is_subheading(row: Row, shape: Shape) -> bool:
+    """Whether a row under the names holds units, a rule or more words. One word may be a bad cell in a row of data."""
+    cells = row.filled()
+    values, words = shape.tally(row)
+    if all(map(is_unit, cells)):
+        return True
+    return words > 1 + 2 * values or (words == len(cells) == 1 and shape.width > 2)
+
+
+def is_numbered(row: Row, below: Row) -> bool:
+    """Whether numbers are names: 0, 1, 2 as pandas writes them, or years or wavelengths after a label."""
+
+    def counts(row: Row) -> bool:
+        cells = [row.cell(index) for index in range(min(len(row.cells), 40))]
+        numbers = [float(cell) for cell in cells if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
+        if len(numbers) >= 3 and numbers == list(range(len(cells) - (not cells[0]))):
+            return True
+        steps = {round(b - a, 6) for a, b in pairwise(numbers)}
+        are_years = len(numbers) >= 2 and all(1800 <= number <= 2100 for number in numbers)
+        is_steady = (
+            steps <= {1, -1, 2, 5, 10} if are_years else len(numbers) >= 6 and len(steps) == 1 and 0 not in steps
+        )
+        return is_steady and not is_value(cells[0]) and (not cells[0] or form_of(cells[0]) == "word")
+
+    return counts(row) and not counts(below)

@@ -1,0 +1,121 @@
+"""Rows of cells as written, and the shape in which a table's rows agree."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import median
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from fitline.reading.dates import is_date
+from fitline.reading.durations import is_duration
+from fitline.reading.numbers import unit_of, written
+from fitline.reading.text import is_gap
+
+Form = Literal["gap", "word", "number", "quantity", "date"]
+_Item = TypeVar("_Item")
+
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 24, 60
+
+
+class Row(NamedTuple):
+    line: int
+    cells: Sequence[Any]  # text, or a workbook's objects
+
+    def cell(self, index: int) -> str:
+        return written(self.cells[index]).strip() if index < len(self.cells) else ""
+
+    def filled(self) -> list[str]:
+        return [text for cell in self.cells if cell != "" and (text := written(cell).strip())]
+
+    def quoted(self) -> str:
+        return shortened(" ".join(self.filled()))
+
+
+def shortened(text: str) -> str:
+    return repr(text if len(text) <= 50 else text[:50] + "…")
+
+
+@lru_cache(4096)
+def form_of(cell: str) -> Form:
+    if cell.replace(".", "", 1).isdecimal():  # by far the commonest, and the quickest to tell
+        return "number"
+    if is_gap(cell):
+        return "gap"
+    if not re.search(r"\d", cell):
+        return "word"
+    if is_date(cell):
+        return "date"
+    if (unit := unit_of(cell)) is not None:
+        return "quantity" if unit.isalpha() else "number"
+    return "quantity" if is_duration(cell) else "word"
+
+
+def is_value(cell: str) -> bool:
+    return form_of(cell) not in ("gap", "word")
+
+
+def is_comment(cell: str) -> bool:
+    """Whether a row's first cell opens a comment. `#N/A` does not."""
+    return cell.startswith(("#", "%")) and not is_gap(cell)
+
+
+def commonest(counts: Iterable[int]) -> int:
+    """The most frequent count, and the larger in a tie."""
+    return max(Counter(counts).items(), key=lambda item: item[::-1])[0]
+
+
+def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
+    """At most so many of the items, evenly spaced from the first on."""
+    return items[:: 1 + (len(items) - 1) // most] if items else items
+
+
+class Tally(NamedTuple):
+    """What a row holds in the columns where the table has values."""
+
+    values: int
+    words: int
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a table's rows have in common."""
+
+    width: int
+    forms: dict[int, frozenset[Form]]  # for each column of values, by position, the forms that they take
+    usual: float  # how many values a row has
+    na: frozenset[str]  # the user's marks for a gap
+
+    def tally(self, row: Row) -> Tally:
+        values = words = 0
+        for index, forms in self.forms.items():
+            form = form_of(cell := row.cell(index))
+            if form != "gap" and cell not in self.na:
+                values += form in forms
+                words += form not in forms
+        return Tally(values, words)
+
+    def agrees(self, row: Row) -> bool:
+        """Whether the row is plainly one of data."""
+        values, words = self.tally(row)
+        return values > words and 2 * values > self.usual
+
+
+def shape_of(rows: Sequence[Row], na: Iterable[str]) -> Shape:
+    """The shape of most rows, by a sample. Names, titles and notes are too few or too narrow to count."""
+    sample = spread(rows[1:] or rows, 4 * _SAMPLED_ROWS)
+    sizes = [len(row.filled()) for row in sample]
+    typical = sum(size * size for size in sizes) / sum(sizes)  # the size of the row that a typical cell is in
+    voters = spread([row for row, size in zip(sample, sizes, strict=True) if 2 * size > typical], _SAMPLED_ROWS)
+    width = commonest(len(row.cells) for row in voters)
+    marks = frozenset(na)
+    forms: dict[int, frozenset[Form]] = {}
+    for index in spread(range(width), _SAMPLED_COLUMNS):
+        seen = Counter(form_of(cell) for row in voters if (cell := row.cell(index)) not in marks)
+        del seen["gap"]
+        if seen.total() > len(voters) // 12 and 2 * seen["word"] <= seen.total():
+            usual = {form for form, count in seen.items() if form != "word" and 4 * count >= seen.total()}
+            forms[index] = frozenset(usual | {"number"})
+    tallies = map(Shape(width, forms, 0, marks).tally, voters)
+    return Shape(width, forms, median(tally.values for tally in tallies), marks)
