@@ -2,19 +2,21 @@
 
 import codecs
 import gzip
+import io
 import re
 from collections.abc import Iterator
-from io import BufferedIOBase
+from itertools import islice
 from pathlib import Path
 
 from fitline.errors import InputError
 
 LONGEST_LINE = 1 << 22  # bytes
 _SHORT = 1 << 16
+_FEWEST_LINES = 8
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _CODE_PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"]
 _EAST_ASIAN = ["gb18030", "big5", "cp932", "euc-jp", "cp949"]
-_BY_CHANCE = 0.015  # the confidence that a lone µ or ° gives a script; Windows-1252 is then likeliest by far
+_BY_CHANCE = 0.02  # the confidence that a lone µ or ° gives a script; Windows-1252 is then likeliest by far
 
 
 class TextFile:
@@ -23,6 +25,15 @@ class TextFile:
     def __init__(self, label: str, path: Path, encoding: str | None, usual: str | None) -> None:
         self.label, self.path, self.encoding, self._usual = label, path, encoding, usual
         self.fraction = 0.0
+
+    def head(self, size: int, most: int) -> list[bytes]:
+        """The lines in the first block, or in more if they are very long, up to so many."""
+        lines: list[bytes] = []
+        for block, _ in self.blocks(size):
+            lines += islice(io.BytesIO(block), most - len(lines))
+            if len(lines) >= min(most, _FEWEST_LINES):
+                break
+        return [line for each in lines for line in each.splitlines(keepends=True)]
 
     def blocks(self, size: int) -> Iterator[tuple[bytes, bool]]:
         """Blocks of about `size` bytes, each with whether it is the last, which holds any footer whole."""
@@ -78,11 +89,13 @@ class TextFile:
         candidates = _UNICODE + ([self._usual] if self._usual else _CODE_PAGES + _EAST_ASIAN)
         guess = chardet.detect(piece, include_encodings=candidates)
         if guess["encoding"] is None:
-            raise InputError(f"{self.label} is not text, Parquet or a workbook. Save it as one, or name its --encoding.")
+            raise InputError(
+                f"{self.label} is not text, Parquet or a workbook. Save it as one, or name its --encoding."
+            )
         return guess["encoding"] if guess["confidence"] > _BY_CHANCE else self._usual or "Windows-1252"
 
 
-def _pieces(stream: BufferedIOBase, size: int, total: int) -> Iterator[bytes]:
+def _pieces(stream: io.BufferedIOBase, size: int, total: int) -> Iterator[bytes]:
     """Each of at least `size` bytes, up to a line's end if one is near."""
     if isinstance(stream, gzip.GzipFile):
         yield from iter(lambda: stream.read(size) + stream.readline(_SHORT), b"")

@@ -20,6 +20,7 @@ _EMPTY = "Skipped $count that held nothing."
 _REPEATED = "Skipped $count that repeated the header, starting at $where."
 _NOTE = "Skipped $count of notes among the rows, starting at $where: $text."
 _MISSHAPEN = "Skipped $count whose cells do not fit the columns, starting at $where: $text."
+_FOOTER = "Skipped $count below the table, starting at $where: $text."
 _PADDED = "Took the cells that $count left off at the end for gaps, starting at $where."
 _REMARKS = "Left out the remarks beside $count, starting at $where: $text."
 
@@ -39,6 +40,11 @@ class Body:
         self._last_break = 0  # the last line that was not data
         self.end = sys.maxsize  # the first line after the table
         self.closing: set[int] = set()  # the last lines of data, if they may sum it up
+
+    def restart(self) -> None:
+        """Go on to another file, keeping the counts."""
+        self.end = sys.maxsize
+        self.closing.clear()
 
     def skipped(self, rows: Iterable[Row]) -> list[int]:
         """The lines among these rows that are not data. Another table among them sets `end`."""
@@ -119,10 +125,8 @@ class Body:
         footer = next((filled[i:] for i in range(max(count, 1), len(filled)) if self._is_note(filled, i)), [])
         if not footer and is_cut and not self._every_row and self._is_cut_off(filled):
             footer = filled[-1:]
-        if footer:
-            template = "Skipped $count below the table, starting at $where: $text."
-            count_text, where = counted(len(footer), self._source.place), self._source.where(footer[0].line)
-            self._source.note(template, count=count_text, where=where, text=footer[0].quoted())
+        for row in footer:
+            self._count(_FOOTER, row)
         data = filled[: len(filled) - len(footer)]
         last = data[-1].line if data else tail[0].line - 1
         # One empty row at the end is a row of gaps, as pandas writes it. Several are a spreadsheet's padding.

@@ -31,6 +31,10 @@ class Layout:
     def width(self) -> int:
         return max(self.shape.width, self.kept[-1] + 1)
 
+    def value_names(self, names: Sequence[str]) -> list[str]:
+        """Of the kept columns' names, those by whose values the shape tells data from notes."""
+        return [name for name, index in zip(names, self.kept, strict=True) if index in self.shape.forms]
+
 
 class _Block(NamedTuple):
     """Rows from `start` on, and those right above them that may name their columns."""

@@ -51,19 +51,13 @@ class Sheet(Input):
         return Body(self, self.layout, self._is_named, self._every_row)
 
     @property
-    def value_names(self) -> list[str]:
-        """The columns by which the layout tells data from notes."""
-        forms = self.layout.shape.forms
-        return [name for name, index in zip(self.names, self.layout.kept, strict=True) if index in forms]
-
-    @property
     def _summed(self) -> list[str]:
         forms = self.layout.shape.forms
         pairs = zip(self.names, self.layout.kept, strict=True)
         return [name for name, index in pairs if "date" not in forms.get(index, ["date"])][:_MOST_SUMMED]
 
     def _labels(self, frame: pl.DataFrame) -> list[str]:
-        values = set(self.value_names)
+        values = set(self.layout.value_names(self.names))
         texts = (name for name in self.names[:10] if name not in values and frame[name].dtype == pl.String)
         return list(texts)[:_MOST_LABELS]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,28 +17,33 @@ TOTAL = (
     r"(?i)\b(?:(?:sub-?)?total(?:s|e|es)?|sum|(?:zwischen)?summe|gesamt\w*|insgesamt|totaal|suma|somme|итого|всего)\b"
     r"|合计|总计|小计|合計|總計|小計|합계|소계"
 )
-_SUMMARY = r"(?i)\W*(?:average|avg|mean|all|overall|평균|平均)\b"  # too common a category to suspect but at the end
+_SUMMARY = r"(?i)\b(?:average|avg|mean|all|overall|평균|平均)\b"  # too common a category to suspect but at the end
+_NOT_DIGITS = re.compile(r"[^0-9.]")
 _DEEPEST = 40  # subtotals that one of a higher level may span
 
 
 def may_close(rows: Sequence[Row], shape: Shape, needs_label: bool) -> set[int]:
     """The lines among the last rows that are labelled as a summary, or that tower over their neighbours."""
-    lines = {row.line for row in rows[-3:] if any(re.match(_SUMMARY, row.cell(index)) for index in range(3))}
-    if not needs_label and len(rows) > 4 and _towers(rows[-1], rows[-5:-1], shape):
+    lines = {row.line for row in rows[-3:] if re.search(_SUMMARY, " ".join(map(str, row.cells[:3])))}
+    if not needs_label and len(rows) > 4 and _towers(rows[-1], rows[-7:-1], shape):
         lines.add(rows[-1].line)
     return lines
 
 
 def _towers(last: Row, above: Sequence[Row], shape: Shape) -> bool:
-    """A quick test for a total with no label: in two columns or more, it is twice any of its neighbours."""
+    """A quick test for a total with no label: in two columns or more, it holds the rows above it."""
 
     def size(row: Row, index: int) -> float:
-        digits = re.sub(r"[^\d.]", "", row.cell(index))
-        return float(digits) if re.fullmatch(r"\d+\.?\d*|\.\d+", digits) else 0.0
+        digits = _NOT_DIGITS.sub("", row.cell(index))
+        return float(digits) if digits.replace(".", "", 1).isdecimal() else 0.0
 
-    sizes = {index: size(last, index) for index in shape.forms}
-    tall = sum(all(own > 2 * size(row, index) for row in above) for index, own in sizes.items())
-    return tall >= max(2, sum(map(bool, sizes.values())) / 2)
+    def is_tall(index: int) -> bool:
+        own = size(last, index)
+        is_twice = all(own > 2 * size(row, index) for row in above)
+        return is_twice and own > 0.99 * sum(size(row, index) for row in above)
+
+    tall = sum(map(is_tall, shape.forms))
+    return tall >= 2 and 2 * tall >= sum(bool(size(last, index)) for index in shape.forms)
 
 
 def labelled(frame: pl.DataFrame, labels: Sequence[str]) -> pl.Series:
@@ -77,7 +83,7 @@ def find_totals(
     is_last = (suspects.counts[:-1] == suspects.counts[-1]).all(axis=1)
 
     def sums_up(bounds: Iterable[Array]) -> Array:
-        return np.array([_matches(suspects, np.clip(bound, -1, count), False) for bound in bounds]).any(axis=0)
+        return reduce(np.logical_or, (_matches(suspects, np.clip(bound, -1, count), False) for bound in bounds))
 
     # A total follows its rows or heads them. Among many rows of a category, a few would seem to by chance.
     is_total = sums_up([own - 1, own + 1, top, end])
@@ -108,7 +114,7 @@ def _matches(suspects: _Suspects, bounds: Array, means_suffice: bool) -> Array:
     is_telling = (abs(values) > 0) & (counts > 0)  # a zero that is the sum of zeros proves nothing
 
     def columns(cells: Array) -> Array:
-        return cells.reshape(len(cells), -1, 2).any(axis=2).sum(axis=1)
+        return np.asarray(np.count_nonzero(cells[:, ::2] | cells[:, 1::2], axis=1))
 
     agreeing = columns(is_telling & (is_sum | is_mean))
     telling = columns(is_telling & (is_sum | ~is_key))
@@ -137,7 +143,9 @@ def _gather(
         is_known = np.isfinite(numbers)
         sums = sums[-1] + np.cumsum(np.where(is_known, numbers, 0), axis=0)
         counts = counts[-1] + np.cumsum(is_known, axis=0)
-        texts = frame[at].select(pl.concat_str(pl.all().exclude(LINE_NUMBER), ignore_nulls=True)).to_series()
+        texts = (
+            frame[at].select(pl.concat_str(pl.all().exclude(LINE_NUMBER), separator=" ", ignore_nulls=True)).to_series()
+        )
         is_named = has_label[at] | texts.str.contains(_SUMMARY).to_numpy()
         roundings = 0.51 * 10.0 ** -np.column_stack(decimals).astype(float)
         parts.append((frame[LINE_NUMBER].to_numpy()[at], is_named, values, roundings, is_key, sums[at], counts[at]))
