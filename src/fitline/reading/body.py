@@ -15,6 +15,7 @@ TAIL = 300  # rows searched for a footer
 _MOST_MISSHAPEN = 0.05  # of the rows, past which the table itself was misread
 _SOURCE = r"(?i)(?:sources?|notes?|quelle|fuente|注|来源|数据来源)\s*[:：]"
 _FOOTNOTE = rf"{_SOURCE}|[*#†©]+\s*\w|\(\d+ rows?"
+_DIGIT = re.compile("[0-9]")
 
 _EMPTY = "Skipped $count that held nothing."
 _REPEATED = "Skipped $count that repeated the header, starting at $where."
@@ -34,6 +35,8 @@ class Body:
         self._every_row = every_row
         self._above = {tuple(row.filled()) for row in layout.above}
         self._unnamed = sorted(set(range(layout.width)).difference(layout.kept))
+        self._probes = [min(layout.shape.forms), max(layout.shape.forms)] if layout.shape.forms else []
+        self._first_name = layout.names.cell(layout.kept[0]) if layout.names else None
         self._counts = Counter[str]()
         self._firsts: dict[str, Row] = {}
         self._title: Row | None = None  # the last line that might head another table
@@ -52,11 +55,20 @@ class Body:
         for row in rows:
             if row.line >= self.end:
                 break
-            if reason := self._why_not(row):
+            if not self._is_plain(row) and (reason := self._why_not(row)):
                 self._count(reason, row)
                 self._last_break = row.line
                 lines.append(row.line)
         return lines
+
+    def _is_plain(self, row: Row) -> bool:
+        """A quick test that most rows pass: of full length, with a digit where the first and last values stand."""
+        cells, first = row.cells, self._layout.kept[0]
+        if len(cells) != self._layout.width or not self._probes or any(cells[index] for index in self._unnamed):
+            return False
+        if (lead := row.cell(first)).startswith("#") or lead == self._first_name:
+            return False
+        return all(type(cells[index]) is float or _DIGIT.search(str(cells[index])) for index in self._probes)
 
     def _why_not(self, row: Row) -> str | None:
         layout, shape, cells = self._layout, self._shape, row.filled()
@@ -112,13 +124,15 @@ class Body:
                 f"another table with the same names starts here, under {title.quoted()}. Read the first with --header "
                 f"{self._layout.names.line} or this one with --header {names.line}, or remove the title to join them.",
             )
+        if len(source.files) > 1:  # stopping here would lose the files that follow
+            raise source.error(names.line, f"another table starts with {names.quoted()}. Remove it from the file.")
         self.end = (title or names).line
         template = "Stopped at $where, where another table starts with $text; $option reads that one."
         source.note(template, where=source.where(self.end), text=names.quoted(), option=Option("header", names.line))
 
     def find_end(self, tail: Sequence[Row], is_cut: bool) -> None:
         """Set `end` above any footer among the last rows. `is_cut` says that the very last has no line end."""
-        filled = [row for row in tail if row.filled()]
+        filled = [row for row in tail if not row.is_blank()]
         count = len(filled)
         while count and not self._has_data(filled, count - 1):
             count -= 1

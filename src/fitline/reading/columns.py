@@ -57,7 +57,7 @@ def local_clock(cells: pl.Series, instants: pl.Series, column: CellFormat) -> pl
     zone = column.zone or getattr(cells.dtype, "time_zone", None)
     if cells.dtype in (pl.Date, pl.Datetime):
         return _in_zone(instants, zone) if getattr(cells.dtype, "time_zone", None) else instants
-    offsets = dates.offsets(text.tidy(cells.cast(pl.String)))
+    offsets = dates.offsets(cells.cast(pl.String))
     shown = _in_zone(instants, zone) if zone else instants + offsets
     return shown.zip_with(offsets.is_not_null(), instants)
 
@@ -93,12 +93,15 @@ def _numbers(cells: pl.Series, column: CellFormat, na: Sequence[str]) -> Convert
 def _dates(cells: pl.Series, column: CellFormat, na: Sequence[str]) -> Converted:
     if cells.dtype in (pl.Date, pl.Datetime):
         return Converted(cells.cast(pl.Datetime("us")), _NOWHERE)  # a zone is dropped, which leaves UTC
-    cells = text.without_gaps(cells.cast(pl.String), na)
-    if cells.str.ends_with(".0").any():  # as a column of floats writes 201101
-        cells = cells.str.replace(r"^(\d+)\.0$", "$1")
+    cells = cells.cast(pl.String)
+    if not na and (quick := dates.read_iso(cells)) is not None and quick.null_count() == cells.null_count():
+        return Converted(quick, _NOWHERE)
+    distinct = cells.unique().drop_nulls()
+    clean = text.without_gaps(distinct, na).str.replace(r"^(\d+)\.0$", "$1")  # as a column of floats writes 201101
     first_year = column.first_year or dates.FIRST_YEAR
-    values = dates.read_dates(cells, column.order or "dmy", first_year)
-    is_bad = values.is_null() & cells.is_not_null()
-    if not column.order and dates.has_order(cells):
-        is_bad |= values.ne_missing(dates.read_dates(cells, "mdy", first_year))
-    return Converted(values, is_bad.arg_true())
+    values = dates.read_dates(clean, column.order or "dmy", first_year)
+    is_bad = values.is_null() & clean.is_not_null()
+    if not column.order and dates.has_order(clean):
+        is_bad |= values.ne_missing(dates.read_dates(clean, "mdy", first_year))
+    bad = cells.is_in(distinct.filter(is_bad).implode()).arg_true() if is_bad.any() else _NOWHERE
+    return Converted(cells.replace_strict(distinct, values, default=None, return_dtype=pl.Datetime("us")), bad)

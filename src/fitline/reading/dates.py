@@ -8,6 +8,7 @@ from itertools import pairwise
 import polars as pl
 
 from fitline.reading.durations import HOURS, read_durations
+from fitline.reading.text import tidy
 
 FIXED_OFFSET = r"[-+]\d\d(?::?\d\d)?"
 FIRST_YEAR = 1969  # of the century that two-digit years fall in, where nothing tells
@@ -60,11 +61,18 @@ def is_date(cell: str) -> bool:
     return found is not None and re.fullmatch("|".join(_SPELLINGS), found["day"].lower()) is not None
 
 
-def read_dates(cells: pl.Series, order: str, first_year: int = FIRST_YEAR) -> pl.Series:
-    """The date in each tidy cell, or null. It is in UTC if the cell has an offset."""
-    for pattern, form in _ISO.items():  # many times quicker than the general reading
+def read_iso(cells: pl.Series) -> pl.Series | None:
+    """The dates, if all are spelled like 2024-02-13 or 2024-02-13T12:00:00, which is many times quicker to read."""
+    for pattern, form in _ISO.items():
         if cells.head(1).str.contains(pattern).all() and cells.str.contains(pattern).all():
             return cells.str.replace("T", " ", literal=True).str.to_datetime(form, time_unit="us", strict=False)
+    return None
+
+
+def read_dates(cells: pl.Series, order: str, first_year: int = FIRST_YEAR) -> pl.Series:
+    """The date in each tidy cell, or null. It is in UTC if the cell has an offset."""
+    if (quick := read_iso(cells)) is not None:
+        return quick
     if cells.head(100).str.contains(_UNIX).any():
         return _unix_times(cells)
     parts = _parts(cells)
@@ -121,10 +129,10 @@ def _unix_times(cells: pl.Series) -> pl.Series:
 
 
 def offsets(cells: pl.Series) -> pl.Series:
-    """How far each tidy cell's time is ahead of UTC, or null if it does not say."""
+    """How far each cell's time is ahead of UTC, or null if it does not say."""
     if not cells.str.contains(r"(?i)[:t]\d\d.*(?:[-+z]|utc|gmt)").any():  # many times quicker than the general reading
         return pl.repeat(None, len(cells), dtype=pl.Duration("us"), eager=True)
-    return _offsets(_parts(cells))
+    return _offsets(_parts(tidy(cells)))
 
 
 def _offsets(parts: pl.DataFrame) -> pl.Series:
@@ -150,13 +158,12 @@ def find_order(cells: pl.Series) -> str | None:
 
 def find_first_year(cells: pl.Series, order: str) -> int:
     """The start of a century that keeps the dates together, and most of them in the past."""
-    early, late = (read_dates(cells, order, first).dt.year().drop_nulls() for first in (1900, 2000))
-    years = early.unique().sort().to_list()
+    years = read_dates(cells, order, 1900).dt.year().drop_nulls().unique().sort().to_list()
     if not years:
         return FIRST_YEAR
     today = dt.date.today().year
     first, last = years[0], years[-1]
-    if not early.equals(late):  # the years have two digits: cut their circle at its widest gap
+    if not cells.str.contains(r"^[^:]*\d{4}").any():  # the years have two digits: cut their circle at its widest gap
         last, first = max(pairwise([*years, first + 100]), key=lambda gap: gap[1] - gap[0])
         last += 100
         past = (today + 2 - (first + last) // 2) // 100 * 100

@@ -22,6 +22,7 @@ from fitline.reading.totals import may_close
 
 SAMPLE_BYTES = 1 << 19
 BLOCK_BYTES = 16 << 20
+_SHORT_TAIL = 20  # lines, which are enough unless a footer fills half of them
 
 
 class Delimited(Sheet):
@@ -53,18 +54,20 @@ class Delimited(Sheet):
         rows, used = split(lines, self.sep)
         if used < min(len(lines), max(options.header or 0, 1) + 1):
             raise self._open_quote(used + 1)
-        rows = [row for row in rows if row.filled()]
+        rows = [row for row in rows if not row.is_blank()]
         shape = find_shape(self, rows, options)
         if self.sep == " ":
             self._spans = find_spans([lines[row.line - 1] for row in rows[-50:] if shape.agrees(row)], shape.width)
             self.hides_gaps = True
         comments = sum(is_comment(row.cell(0)) for row in rows[:100])
         rows = [self._uncommented(row, lines[row.line - 1], comments, shape.width) for row in rows[:-1]] + rows[-1:]
-        rows = [self._realigned(row, lines[row.line - 1], shape.width) for row in rows if row.filled()]
+        rows = [self._realigned(row, lines[row.line - 1], shape.width) for row in rows if not row.is_blank()]
         self.layout = find_layout(self, rows, shape, options.header, expected.names)
 
     def _uncommented(self, row: Row, line: bytes, comments: int, width: int) -> Row:
         """A comment without its mark, since it may hold the names. `# of rooms`, `% cover` and `#` are names too."""
+        if not line.startswith((b"#", b"%")):
+            return row
         mark = re.match(rb"#+(?! of |\s*[,;\t|])" + (rb"|%+" if comments > 1 else b""), line)
         if (
             not mark
@@ -132,19 +135,17 @@ class Delimited(Sheet):
 
     def _without_footer(self, block: bytes, line: int, body: Body) -> bytes:
         """The last block, up to the table's end."""
-        cut = len(block.rstrip(b" ,;\t\r\n"))
-        for _ in range(TAIL):
-            cut = block.rfind(b"\n", 0, max(cut, 0))
-        while cut > 0 and block.count(b'"', cut) % 2 and block.count(b'"', 0, cut) % 2:  # it is within a quoted cell
-            cut = block.rfind(b"\n", 0, block.rfind(b'"', 0, cut))
-        first = line + block.count(b"\n", 0, cut + 1)
-        lines = block[cut + 1 :].splitlines(keepends=True)
-        rows, used = self._split(lines, first)
+        for count in _SHORT_TAIL, TAIL:
+            cut = _tail_start(block, count)
+            first, lines = line + block.count(b"\n", 0, cut), block[cut:].splitlines(keepends=True)
+            rows, used = self._split(lines, first)
+            if all(map(self.layout.shape.agrees, rows[: _SHORT_TAIL // 2])):
+                break
         if not rows or used < len(lines):
             return block
         body.find_end(rows, is_cut=not block.endswith((b"\n", b"\r")))
         ends = [row.line for row in rows if row.line >= body.end]
-        return block[: cut + 1 + sum(map(len, lines[: ends[0] - first]))] if ends else block
+        return block[: cut + sum(map(len, lines[: ends[0] - first]))] if ends else block
 
     def _split(self, lines: list[bytes], first: int) -> tuple[list[Row], int]:
         rows, used = split(lines, self.sep, first)
@@ -167,3 +168,13 @@ class Delimited(Sheet):
 
     def _open_quote(self, line: int) -> Exception:
         return self.error(line, "a quote opens and never closes. Close it or remove it.")
+
+
+def _tail_start(block: bytes, count: int) -> int:
+    """Where the last lines begin, not counting empty ones at the end."""
+    cut = len(block.rstrip(b" ,;\t\r\n"))
+    for _ in range(count):
+        cut = block.rfind(b"\n", 0, max(cut, 0))
+    while cut > 0 and block.count(b'"', cut) % 2 and block.count(b'"', 0, cut) % 2:  # it is within a quoted cell
+        cut = block.rfind(b"\n", 0, block.rfind(b'"', 0, cut))
+    return cut + 1

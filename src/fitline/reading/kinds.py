@@ -136,10 +136,10 @@ def _are_days_of_months(cells: pl.Series) -> bool:
 
 def _dated(cells: pl.Series, zone: str | None = None) -> CellFormat:
     distinct = cells.unique().drop_nulls()
-    order = dates.find_order(distinct) if dates.has_order(distinct) else None
-    undecided = not order and dates.has_order(distinct)
+    has_order = dates.has_order(distinct)
+    order = dates.find_order(distinct) if has_order else None
     first_year = dates.find_first_year(distinct, order or "dmy")
-    return CellFormat("date", order=order, undecided=undecided, first_year=first_year, zone=zone)
+    return CellFormat("date", order=order, undecided=has_order and not order, first_year=first_year, zone=zone)
 
 
 def _are_labels(cells: pl.Series, best: _Reading) -> bool:

@@ -14,7 +14,7 @@ from fitline.reading.options import ReadOptions
 from fitline.reading.rows import Row, Shape, is_comment, is_value, shape_of
 
 HEAD = 1000  # rows in which the table is sought
-_SETTLED = 30  # rows of data in a run, which no preamble has
+_SETTLED = 20  # rows of data in a run, which no preamble has
 _LONG = 10  # rows of data, past which an earlier table beats a longer one
 _NO_NAMES = "there are no column names here. Check --header."
 
@@ -85,15 +85,16 @@ def _best_block(rows: list[Row], shape: Shape, expected: Collection[str]) -> _Bl
     lengths: list[int] = []
     run, was_words = 0, True
     for index, row in enumerate(rows):
-        is_words = _is_words(rows, index, shape, expected if not any(lengths) else ())
+        is_full = len(row.cells) > max(shape.forms) and shape.agrees(row)
+        # Names that look like values are sought only where a table may start.
+        is_words = (not is_full or run < 2) and _is_words(rows, index, shape, () if any(lengths) else expected)
         if was_words and not is_words:
             block = _block_at(rows, index, shape, expected)
             if not any(lengths) or _starts_afresh(rows, block, blocks[-1]):
                 blocks.append(block)
                 lengths.append(0)
         was_words = is_words
-        is_full = not is_words and len(row.cells) > max(shape.forms) and shape.agrees(row)
-        run = run + 1 if is_full else 0
+        run = run + 1 if is_full and not is_words else 0
         if run:
             lengths[-1] += 1
         if run == _SETTLED:

@@ -11,6 +11,7 @@ from fitline.reading.inputs import LINE_NUMBER, cells_of, pick
 from fitline.reading.layout import Layout
 from fitline.reading.rows import Row
 from fitline.reading.splitting import single_spaced
+from fitline.reading.text import without_gaps
 
 
 class Parsed(NamedTuple):
@@ -73,20 +74,31 @@ class Parser:
         is_doubtful = pl.repeat(True, frame.height, eager=True)
         for name in layout.value_names(self.names) or self.names:
             cells = cells_of(frame, name)
-            is_doubtful &= _lacks_digits(cells).fill_null(True) if cells.dtype == pl.String else cells.is_null()
+            is_text = cells.dtype == pl.String and bool(layout.shape.forms)
+            is_doubtful &= ~cells.str.contains("[0-9]").fill_null(False) if is_text else cells.is_null()
             if not is_doubtful.any():
                 break
+        if is_doubtful.any() and layout.shape.forms:
+            is_doubtful.scatter(is_doubtful.arg_true(), self._are_more_than_gaps(frame.filter(is_doubtful)))
         if (first := cells_of(frame, self.names[0])).dtype == pl.String:
             is_odd = first.str.starts_with("#")
             if layout.names:
                 is_odd |= first == layout.names.cell(layout.kept[0])
             if layout.kept[0] in layout.shape.forms:
-                is_odd |= _lacks_digits(first)
+                is_odd |= first.str.contains(r"^\D*\p{L}\D*\p{L}\D*\p{L}\D*$")  # a word, longer than NA
             is_doubtful |= is_odd.fill_null(False)
         if is_doubtful.any():
             for *values, line in frame.filter(is_doubtful).iter_rows():
                 row = dict(zip(layout.kept, values, strict=True))
                 yield Row(line, ["" if row.get(index) is None else row[index] for index in range(layout.width)])
+
+    def _are_more_than_gaps(self, rows: pl.DataFrame) -> pl.Series:
+        """Of rows with no number, those that have a word in its place, or little else. The rest just lack values."""
+        filled = sum((cells_of(rows, name).is_not_null().cast(pl.Int32) for name in self.names), pl.Series([0]))
+        found = filled <= (1 if len(self.names) > 2 else 0)
+        for name in self.layout.value_names(self.names):
+            found |= without_gaps(cells_of(rows, name).cast(pl.String), ()).is_not_null()
+        return found
 
     def frame_of(self, rows: Sequence[Row]) -> pl.DataFrame:
         """Split rows as text, with nulls for the cells that they lack."""
@@ -101,10 +113,6 @@ class Parser:
 
 def _is_plain(cells: pl.Series) -> bool:
     return cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
-
-
-def _lacks_digits(cells: pl.Series) -> pl.Series:
-    return ~cells.str.contains("[0-9]")
 
 
 def _count(strings: pl.DataFrame, character: str) -> pl.Series:

@@ -29,6 +29,9 @@ class Row(NamedTuple):
     def filled(self) -> list[str]:
         return [text for cell in self.cells if cell != "" and (text := written(cell).strip())]
 
+    def is_blank(self) -> bool:
+        return not any(cell != "" and not (isinstance(cell, str) and cell.isspace()) for cell in self.cells)
+
     def quoted(self) -> str:
         return shortened(" ".join(self.filled()))
 

@@ -48,9 +48,13 @@ def _towers(last: Row, above: Sequence[Row], shape: Shape) -> bool:
 
 def labelled(frame: pl.DataFrame, labels: Sequence[str]) -> pl.Series:
     """Whether each row has a word such as Total in one of the columns of `labels`."""
+    return _matching(frame, labels, TOTAL)
+
+
+def _matching(frame: pl.DataFrame, names: Sequence[str], pattern: str) -> pl.Series:
     found = pl.repeat(False, frame.height, eager=True)
-    for name in labels:
-        found |= cells_of(frame, name).str.contains(TOTAL).fill_null(False)
+    for name in names:
+        found |= cells_of(frame, name).cast(pl.String).str.contains(pattern).fill_null(False)
     return found
 
 
@@ -119,11 +123,16 @@ def _matches(suspects: _Suspects, bounds: Array, means_suffice: bool) -> Array:
     agreeing = columns(is_telling & (is_sum | is_mean))
     telling = columns(is_telling & (is_sum | ~is_key))
     is_enough = np.where(has_label, 2 * agreeing >= telling, agreeing == telling)
-    return (
-        is_enough
-        & ((agreeing if means_suffice else columns(is_telling & is_sum)) > 0)
-        & ((counts.max(axis=1) > 1) | (agreeing > 1))
-    )
+    summing = agreeing if means_suffice else columns(is_telling & is_sum)
+    is_no_copy = (counts.max(axis=1) > 1) | (agreeing > 1)  # one cell may equal the one above it by chance
+    return np.asarray(is_enough & (summing > 0) & is_no_copy)
+
+
+def _with_marks(cells: pl.Series) -> list[tuple[pl.Series, str]]:
+    """Two readings of a column: with each decimal mark, or twice with the one that its first cells show."""
+    point, comma = (read_numbers(cells.head(200), (), mark)[0].count() for mark in ".,")
+    marks = ".," if point == comma else ".." if point > comma else ",,"
+    return [(cells, mark) for mark in marks]
 
 
 def _gather(
@@ -134,7 +143,7 @@ def _gather(
     for frame in frames:
         has_label = labelled(frame, labels).to_numpy()
         at = np.flatnonzero(has_label | frame[LINE_NUMBER].is_in(list(closing)).to_numpy())
-        columns = [(cells_of(frame, name).cast(pl.String), mark) for name in names for mark in ".,"]
+        columns = [pair for name in names for pair in _with_marks(cells_of(frame, name).cast(pl.String))]
         numbers = np.column_stack([read_numbers(cells, (), mark)[0].to_numpy() for cells, mark in columns])
         decimals = [cells[at].str.extract(rf"[{mark}](\d+)").str.len_chars().fill_null(0) for cells, mark in columns]
         values = numbers[at]
@@ -143,10 +152,7 @@ def _gather(
         is_known = np.isfinite(numbers)
         sums = sums[-1] + np.cumsum(np.where(is_known, numbers, 0), axis=0)
         counts = counts[-1] + np.cumsum(is_known, axis=0)
-        texts = (
-            frame[at].select(pl.concat_str(pl.all().exclude(LINE_NUMBER), separator=" ", ignore_nulls=True)).to_series()
-        )
-        is_named = has_label[at] | texts.str.contains(_SUMMARY).to_numpy()
+        is_named = has_label[at] | _matching(frame[at], frame.columns[:3], _SUMMARY).to_numpy()
         roundings = 0.51 * 10.0 ** -np.column_stack(decimals).astype(float)
         parts.append((frame[LINE_NUMBER].to_numpy()[at], is_named, values, roundings, is_key, sums[at], counts[at]))
     parts.append((np.zeros(1, int), np.zeros(1, bool), sums[-1:], sums[-1:], sums[-1:] > 0, sums[-1:], counts[-1:]))

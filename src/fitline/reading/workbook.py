@@ -31,8 +31,8 @@ class Workbook(Sheet):
         super().__init__(label, path, options, expected)
         package = Package(label, path)
         rows = self._rows(self._sheet(path, options.sheet, package), package)
-        filled = [row for row in rows if row.cells.count("") < len(row.cells)]
-        head = [row for row in filled[: (options.header or 0) + HEAD] if row.filled()]
+        filled = [row for row in rows if row.cells.count("") < len(row.cells)]  # far quicker than `is_blank`
+        head = [row for row in filled[: (options.header or 0) + HEAD] if not row.is_blank()]
         self.layout = find_layout(self, head, find_shape(self, head, options), options.header, expected.names)
 
         self._loaded = body = super()._body()
