@@ -43,6 +43,7 @@ def column(*cells, sep="\t"):
         (["13/05/24", "13/05/55"], [datetime(year, 5, 13) for year in (1924, 1955)]),
         (["Jan-11", "Jan-12", "Jan-13", "Jan-14", "Feb-01"], ["Jan-11", "Jan-12", "Jan-13", "Jan-14", "Feb-01"]),
         (["201301", "201303", "201304", "201305"], [201301, 201303, 201304, 201305]),
+        ([f"978030774180{n}" for n in range(5)], [9780307741800 + n for n in range(5)]),
         (["1700000000", "1700000060"], [1700000000, 1700000060]),
     ],
 )
@@ -81,6 +82,8 @@ def test_unix_times_are_dates_under_such_a_name(read, digits):
         ["1B", "2B", "3B", "SS"],
         ["08:00", "12:00", "16:00"],
         ["18-25", "26-35"],
+        ["50-", "55-"],
+        [*map(str, range(2, 11)), *"JQKA"],
     ],
 )
 def test_labels_with_digits_are_text(read, labels):
@@ -107,7 +110,7 @@ def test_a_few_unreadable_cells_are_named_gaps(read, usual, bad):
 
 
 def test_one_word_is_a_gap_however_often_it_comes(read):
-    assert read(column(*["MM"] * 20, "1.5", "2.5"))[0]["x"] == [None] * 20 + [1.5, 2.5]
+    assert read(column(*["MM"] * 20, "1.5", "2.5", "3"))[0]["x"] == [None] * 20 + [1.5, 2.5, 3]
 
 
 @pytest.mark.parametrize(

@@ -120,17 +120,17 @@ def test_many_small_files_are_each_still_known(frame, rng, monkeypatch, suffix):
 
 
 CAPPED = """
-import json, resource, sys
+import json, sys
 import fitline.api.tables
 try:
     print(json.dumps(fitline.fit(sys.argv[1], "y", degree=1).rows))
 except fitline.InputError as error:
     print(json.dumps(str(error)))
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10))
+print(int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]) >> 10)
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs resource")
+@pytest.mark.skipif(sys.platform != "linux", reason="reads its peak memory from /proc")
 @pytest.mark.parametrize(("name", "message"), [("line.csv", "4 MB"), ("wide.csv", "30,000"), ("far.xlsx", "5,000,000")])
 def test_past_a_limit_the_refusal_names_it_and_takes_little_memory(tmp_path, name, message):
     path = tmp_path / name
@@ -145,4 +145,4 @@ def test_past_a_limit_the_refusal_names_it_and_takes_little_memory(tmp_path, nam
     done = subprocess.run([sys.executable, "-c", CAPPED, path], capture_output=True, text=True, check=True, timeout=60)
     refusal, megabytes = map(json.loads, done.stdout.splitlines())
     assert message in refusal
-    assert megabytes < 1000
+    assert megabytes < 500

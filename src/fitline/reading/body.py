@@ -151,7 +151,7 @@ class Body:
     def _has_data(self, rows: Sequence[Row], index: int) -> bool:
         """Whether a row has values where the table does. One that is short or cites a source may only seem to."""
         row, is_short = rows[index], len(rows[index].cells) < self._layout.width
-        if re.match(_FOOTNOTE if is_short or not self._shape.forms else _SOURCE, row.filled()[0]):
+        if re.match(_FOOTNOTE if is_short else _SOURCE, row.filled()[0]):
             return False
         if is_short and not self._every_row and (len(row.cells) == 1 or row.line > rows[index - 1].line + 1):
             return False

@@ -116,6 +116,7 @@ def _follow_model(
     usual = expected.conventions
     assert usual
     column.codes = trained in usual.codes
+    column.fills_down = trained in usual.carried
     column.zone = usual.zones.get(trained)
     column.first_year = usual.first_years.get(trained)
     if column.kind != "number":

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from fitline.reading.names import match_key
 from fitline.reading.numbers import CURRENCY
-from fitline.reading.rows import Row, Shape, form_of, is_value
+from fitline.reading.rows import Row, Shape, is_value
 
 MOST_ROWS = 8
+_MOST_NUMBERS = 40
 _UNIT = rf"[(\[].*[)\]]|[-=:+ ]+|{CURRENCY}|%|°[CF]?|[kcm]m[23²³]?|m[23²³]|[km]g"  # or a rule
 
 
@@ -76,19 +77,32 @@ def is_subheading(row: Row, shape: Shape) -> bool:
     return words > 1 + 2 * values or (words == len(cells) == 1 and shape.width > 2)
 
 
-def is_numbered(row: Row, below: Row) -> bool:
-    """Whether numbers are names: 0, 1, 2 as pandas writes them, or years or wavelengths after a label."""
+def is_numbered(rows: Sequence[Row], index: int) -> bool:
+    """Whether a row's numbers are names: 0, 1, 2 as pandas writes them, years, or wavelengths after a label."""
+    row = rows[index]
+    if index + 1 == len(rows) or (index and _names_all(rows[index - 1], row)):
+        return False
+    numbers, below = _numbers_in(row), _numbers_in(rows[index + 1])
+    steps = {round(b - a, 6) for a, b in pairwise(numbers)}
+    is_labelled = not is_value(row.cell(0))
+    if _are_years(numbers):
+        is_ordered = min(steps) > 0 or max(steps) < 0
+        return is_ordered and not _are_years(below) and len(numbers) >= (2 if is_labelled else 4)
+    if len(steps) != 1 or 0 in steps or len({round(b - a, 6) for a, b in pairwise(below)}) == 1:
+        return False
+    is_range = len(numbers) >= 3 and numbers[:2] == [0, 1] and len(numbers) == min(len(row.filled()), _MOST_NUMBERS)
+    return is_range or (is_labelled and len(numbers) >= 6)
 
-    def counts(row: Row) -> bool:
-        cells = [row.cell(index) for index in range(min(len(row.cells), 40))]
-        numbers = [float(cell) for cell in cells if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
-        if len(numbers) >= 3 and numbers == list(range(len(cells) - (not cells[0]))):
-            return True
-        steps = {round(b - a, 6) for a, b in pairwise(numbers)}
-        are_years = len(numbers) >= 2 and all(1800 <= number <= 2100 for number in numbers)
-        is_steady = (
-            steps <= {1, -1, 2, 5, 10} if are_years else len(numbers) >= 6 and len(steps) == 1 and 0 not in steps
-        )
-        return is_steady and not is_value(cells[0]) and (not cells[0] or form_of(cells[0]) == "word")
 
-    return counts(row) and not counts(below)
+def _names_all(above: Row, row: Row) -> bool:
+    """Whether the row right above has a word of its own for each of this one's cells, or all but one."""
+    words = {cell for cell in above.filled() if not is_value(cell)}
+    return above.line + 1 == row.line and len(words) >= max(2, len(row.filled()) - 1)
+
+
+def _numbers_in(row: Row) -> list[float]:
+    return [float(cell) for cell in row.filled() if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)][:_MOST_NUMBERS]
+
+
+def _are_years(numbers: Sequence[float]) -> bool:
+    return len(numbers) >= 2 and all(1800 <= number <= 2100 and not number % 1 for number in numbers)

@@ -53,17 +53,15 @@ def examine(name: str, cells: pl.Series, na: Sequence[str], wanted: Kind | None)
 
 def _examine_plain(name: str, values: pl.Series, wanted: Kind | None, decimal: str | None) -> CellFormat:
     """Plain numbers are dates if all spell one, such as 201101, or if they are Unix times under such a name."""
-    if wanted is None and 170_000 <= values[0] < 1e19:
-        whole = values.cast(pl.Int64, strict=False)
-        is_unix = 1e8 <= values[0] < 5e9 or 1e12 <= values[0] < 5e12 or values[0] >= 1e15
-        read = dates.read_dates(whole.cast(pl.String), "dmy")
-        if is_unix:
-            is_date = bool(re.search(_TIMED, name))
-        else:
-            is_varied = read.n_unique() >= _FEWEST_DATES and (values[0] > 1e7 or read.dt.year().n_unique() > 1)
-            is_date = bool((whole == values).all()) and (is_varied or bool(re.search(_DATED, name)))
-        if is_date and not read.has_nulls():
-            return _dated(whole.cast(pl.String))
+    first = values[0]
+    is_unix = any(1e8 <= first / scale < 5e9 for scale in (1, 1e3, 1e6, 1e9)) and re.search(_TIMED, name)
+    is_packed = any(17 <= first / scale < 22 for scale in (1e4, 1e6, 1e10, 1e12))
+    if wanted is None and (is_unix or (is_packed and (values == values.round()).all())):
+        cells = values.cast(pl.Int64, strict=False).cast(pl.String)
+        read = dates.read_dates(cells, "dmy")
+        is_varied = read.n_unique() >= _FEWEST_DATES and (first > 1e7 or read.dt.year().n_unique() > 1)
+        if not read.has_nulls() and (is_unix or is_varied or re.search(_DATED, name)):
+            return _dated(cells)
     return CellFormat("number", decimal=decimal)
 
 
@@ -96,7 +94,7 @@ def _as_numbers(cells: pl.Series) -> _Reading | None:
     unit = max(sorted(shares), key=shares.__getitem__)
     # Unlike 5 kg or 5%, $5 among bare numbers is surely on their scale.
     unit = unit or next((base for base in shares if re.fullmatch(numbers.CURRENCY, base)), "")
-    if unit in ("st", "nd", "rd", "th"):
+    if unit in ("st", "nd", "rd", "th") or cells.str.contains(r"^\d+-$").all():  # ranks, or ages from 50- on
         return None
     factor = numbers.factor_into(unit, magnitudes)
     fits = valid & read["unit"].is_in([own for own in units if factor(own)])
@@ -149,15 +147,17 @@ def _are_labels(cells: pl.Series, best: _Reading) -> bool:
         return best.column.unit == durations.HOURS and distinct <= min(_SOME_LABELS, rows / 5) and _are_clocks(cells)
     label, repeats = others.value_counts(sort=True).row(0)
     has_digit = bool(re.search(r"\d", label))
-    values = cells.filter(best.fits)
-    is_measured = values.n_unique() > _FEW_LABELS or values.str.contains(r"^-?\d*[.,]\d+$").any()
-    most = max(min(_FEW_LABELS, rows / 2), min(_SOME_LABELS, rows / 5) if has_digit else 0)
-    if not has_digit and repeats > 1 and is_measured:  # the table's own word for a gap
+    values = cells.filter(best.fits).unique()
+    has_fractions = len(values) > 2 and values.str.contains(r"^-?\d*[.,]\d+$").any()
+    if not has_digit and repeats > 1 and (has_fractions or len(values) > _FEW_LABELS):  # the table's word for a gap
         others, rows = others.filter(others != label), rows - repeats
-    elif repeats >= max(2, rows / 20) and distinct <= most:  # such as 1 stop, 2 stops, non-stop
+    elif repeats >= max(2, rows / 20) and distinct <= min(_FEW_LABELS, rows / 2):  # 1 stop, 2 stops, non-stop
         return True
-    codes = others.filter(~others.str.contains(numbers.NUMBER))
-    return 2 * len(others) > rows or codes.n_unique() > max(10, rows // 10)  # many and varied, as in tickets
+    if len(others) > max(2, rows / 10) and distinct <= min(_SOME_LABELS, rows / 4):  # 2 to 10, J, Q, K and A
+        return True
+    # Slips are few, or share a unit. Codes, as on tickets, are many and varied.
+    codes = others.str.replace(r"^[\d.,]+ ?([a-zA-Z%])", "$1")
+    return 2 * len(others) > rows or (len(others) > max(10, rows / 10) and codes.n_unique() > 5)
 
 
 def _are_clocks(cells: pl.Series) -> bool:

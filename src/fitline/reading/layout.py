@@ -115,7 +115,7 @@ def _is_words(rows: list[Row], index: int, shape: Shape, expected: Collection[st
     if words >= max(1, values) or (is_comment(row.cell(0)) and not values) or all(map(is_unit, row.filled())):
         return True
     is_expected = 2 * hits_in(row.filled(), expected) > len(expected)
-    return is_expected or (index + 1 < len(rows) and is_numbered(row, rows[index + 1]))
+    return is_expected or is_numbered(rows, index)
 
 
 def _block_at(rows: list[Row], start: int, shape: Shape, expected: Collection[str]) -> _Block:
@@ -169,7 +169,7 @@ def _first_of_data(rows: list[Row], shape: Shape, block: _Block) -> int:
 
 def _is_under_names(rows: list[Row], index: int, block: _Block, shape: Shape) -> bool:
     """Whether a row belongs to the header. Below the rows of words, all between it and them must too."""
-    if index < block.start and is_numbered(rows[index], rows[index + 1]):
+    if index < block.start and is_numbered(rows, index):
         return True
     return all(is_subheading(row, shape) for row in rows[min(index, block.start) : index + 1])
 

@@ -21,6 +21,7 @@ class Conventions:
     na: Sequence[str] = ()
     units: Mapping[str, str] = field(default_factory=dict)
     codes: Sequence[str] = ()  # the text columns in which NA is a category
+    carried: Sequence[str] = ()  # the text columns whose labels are carried down over empty cells
     zones: Mapping[str, str] = field(default_factory=dict)  # of the date columns that had one
     first_years: Mapping[str, int] = field(default_factory=dict)  # of the century that two-digit years fall in
     encoding: str | None = None  # if it was not Unicode

@@ -76,10 +76,10 @@ def declared_separator(line: bytes) -> str | None:
 
 def find_separator(lines: Sequence[bytes]) -> str:
     """The separator that gives rows of one length and leaves numbers whole."""
-    lines = [line for line in lines if line.strip(b" ,;\t\r\n")]
+    lines = [line for line in _records(lines) if line.strip(b" ,;\t\r\n")]
     lines = [line for line in lines if not is_comment(line[:20].decode(errors="ignore"))] or lines
     sample = [*lines[:1], *spread(lines[1 + len(lines) // 4 :], _SAMPLED)]
-    cells = [line.decode().strip().strip('"') for line in sample]
+    cells = [line.decode().strip().strip('"') for line in lines[:4] + sample[1:]]
     separators = r"[,;\t| ]" if any(" " in cell for cell in cells[1:]) else r"[,;\t|]"
     if len(cells) > 1 and all(map(is_value, cells[1:])) and not re.search(separators, cells[0]):
         return ONE_COLUMN  # even when its numbers have commas
@@ -90,8 +90,23 @@ def find_separator(lines: Sequence[bytes]) -> str:
     return max((sep for sep in present if scores[sep] > 0.3), key=scores.__getitem__, default=ONE_COLUMN)
 
 
+def _records(lines: Sequence[bytes]) -> Iterator[bytes]:
+    """The lines, with those of a quoted cell of several lines as one. A quote still open at the end is a stray."""
+    open_lines: list[bytes] = []
+    for line in lines:
+        is_odd = line.count(b'"') % 2
+        if open_lines or (is_odd and re.search(rb'(?:^|[,;\t| ])"', line)):
+            open_lines.append(line)
+            if is_odd and len(open_lines) > 1:
+                yield b"".join(open_lines)
+                open_lines.clear()
+        else:
+            yield line
+    yield from open_lines
+
+
 def _score(lines: Sequence[bytes], sep: str) -> float:
-    rows = [row.cells for line in lines for row in split([line], sep)[0]]
+    rows = [row.cells for record in lines for row in split(record.splitlines(keepends=True), sep)[0]]
     lengths = [len(cells) for cells in rows if len(cells) > 1]
     if not lengths:
         return 0

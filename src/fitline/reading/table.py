@@ -53,6 +53,7 @@ class Table:
             na=self.options.na,
             units={name: column.unit for name, column in columns.items() if column.unit},
             codes=[name for name, column in columns.items() if column.codes],
+            carried=[name for name, column in columns.items() if column.fills_down],
             zones={name: column.zone for name, column in columns.items() if column.zone},
             first_years={name: column.first_year for name, column in columns.items() if column.first_year},
             encoding=next((part.source.encoding for part in self._parts if part.source.encoding), None),

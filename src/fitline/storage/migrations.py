@@ -123,7 +123,13 @@ def _origin_from_version_1(old: Document) -> Document:
     return {
         "layout": layout,
         "shuffle": False,
-        "conventions": {**old["preparation"]["conventions"], "zones": {}, "first_years": {}, "encoding": None},
+        "conventions": {
+            **old["preparation"]["conventions"],
+            "carried": [],
+            "zones": {},
+            "first_years": {},
+            "encoding": None,
+        },
         "constants": [{"name": name, "kind": "text", "value": None} for name in constants],
         "markers": {"columns": [*columns, old["preparation"]["target"]], "intakes": []},
     }
