@@ -21,6 +21,8 @@ def column(*cells, sep="\t"):
         (["None", "gas", "NA", " oil "], ["None", "gas", None, "oil"]),
         (["EU", "NA", "APAC"], ["EU", "NA", "APAC"]),
         (["56.0*", "7#", "8 [1]", "9"], [56, 7, 8, 9]),
+        (["11¹", "35950 p", ": c", "8 # redo", '="37"', "'38"], [11, 35950, None, 8, 37, 38]),
+        (["26.898", "1:29.401"], [26.898, 89.401]),
         (["20 bhp", "25", "30 BHP"], [20, 25, 30]),
         (["5k", "1.1k", "850", "2M", "1B"], [5000, 1100, 850, 2e6, 1e9]),
         (["$5K", "$1.5m", "$7"], [5000, 1.5e6, 7]),
@@ -55,7 +57,18 @@ def test_values(read, cells, values):
     "spelling",
     [
         *("%Y%m%dT%H%M%S", "%Y%m%d:%H%M", "%Y%m%d", "%Y%m", "%b-%y", "%Y %b", "%YM%m", "%m/%Y", "%d%b%Y", "%-d-%b-%y"),
-        *("%a, %d %b %Y %H:%M:%S GMT", "%B %-d, %Y", "%Y.%m.%d", "%Y/%m", "%YQ{q}", "%Y-Q{q}", "Q{q} %Y"),
+        *(
+            "%a, %d %b %Y %H:%M:%S GMT",
+            "%B %-d, %Y",
+            "%Y.%m.%d",
+            "%Y/%m",
+            "%YQ{q}",
+            "%Y-Q{q}",
+            "Q{q} %Y",
+            "{q}Q%Y",
+            "Q{q}-%y",
+            "%a %b %d %H:%M:%S +0000 %Y",
+        ),
     ],
 )
 def test_date_spellings(read, spelling):
@@ -68,6 +81,7 @@ def test_date_spellings(read, spelling):
 def test_unix_times_are_dates_under_such_a_name(read, digits):
     table = read(f"created_at,y\n1700000000{digits},1\n1700000060{digits},2\n")[0]
     assert table["created_at"] == [datetime(2023, 11, 14, 22, minute, 20) for minute in (13, 14)]
+    assert read("lifetime_revenue,y\n1700000000,1\n")[0]["lifetime_revenue"] == [1700000000]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +107,7 @@ def test_labels_with_digits_are_text(read, labels):
 @pytest.mark.parametrize(
     ("usual", "bad"),
     [
-        *(("{}", bad) for bad in ("3x4", "oops", "inf", "12 kg", "10 - 12")),
+        *(("{}", bad) for bad in ("3x4", "oops", "inf", "12 kg", "10²", "150k", "10 - 12")),
         ("{} kg", "3 lb"),
         ("{}%", "0.1"),
         ("{} m", "7 M"),

@@ -101,7 +101,7 @@ def test_small_tables(read, content, table):
 def test_a_row_named_total_is_kept_unless_it_adds_up(read):
     table, notes = read("firm,sales\nShell,380\nBP,240\nTotal,260\n")
     assert table["sales"] == [380, 240, 260]
-    assert "Kept 1 line labelled as totals, starting at line 4" in notes
+    assert "does not sum the other rows: line 4" in notes
 
 
 def test_each_of_two_tables_can_be_chosen(read):
@@ -144,8 +144,8 @@ def test_a_rare_row_that_does_not_fit_is_named_and_never_shifted(read):
     table, notes = read(content)
     assert table["x"] == [1] * 20 + [5] * 20
     assert "1 line whose cells do not fit the columns, starting at line 22" in notes
-    with pytest.raises(InputError, match="line 22: expected 3 cells but found 4"):
-        read(content, every_row=True)
+    table = read(content, every_row=True)[0]
+    assert (table["name"][20], table["x"][19:22]) == ("Smith,J,3,4", [1, None, 5])
 
 
 def test_stray_quotes_swallow_no_row_and_true_ones_still_span_lines(read):
@@ -174,9 +174,30 @@ def test_a_category_named_total_is_data(read, rng):
     assert len(read("firm,y\n" + "".join(rows))[0]["y"]) == 500
 
 
-def test_labels_that_head_their_groups_are_carried_down(read):
-    assert read("site,y\nA,1\n,2\n,3\nB,4\n,5\n")[0]["site"] == list("AAABB")
-    assert read("site,y\nA,1\n,2\n,3\nA,4\n,5\n")[0]["site"] == ["A", None, None, "A", None]
+def test_categories_named_like_totals_lose_no_row(read, rng):
+    for _ in range(100):
+        rows = [
+            f"{rng.choice(['Fall', 'Sum', 'Win', 'Average'])},{x},{z},{5 + 2 * x - z}\n"
+            for x, z in rng.integers(0, 4, (rng.integers(10, 40), 2))
+        ]
+        assert len(read("season,x,z,y\n" + "".join(rows))[0]["y"]) == len(rows)
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        ",,510,",
+        ",Total,510,",
+        ",210,510,.251",
+        "League Average,35,85,.25\n,210,510,.251",
+        "Mean,35,85,.25",
+        "Mean,35,85,.25\nSD,18.7,25.6,.014",
+        "Total,210,510,1.5\nMin,10,52,.23\nMax,60,115,.27\nCount,6,6,6",
+    ],
+)
+def test_summaries_at_the_foot(read, summary):
+    rows = "A,10,52,.25\nB,20,61,.27\nC,30,83,.24\nD,40,88,.26\nE,50,111,.23\nF,60,115,.25\n"
+    assert read(f"team,hr,runs,avg\n{rows}{summary}\n")[0]["runs"] == [52, 61, 83, 88, 111, 115]
 
 
 @pytest.mark.parametrize(
@@ -185,6 +206,13 @@ def test_labels_that_head_their_groups_are_carried_down(read):
         ("x,z\n,\n1,2\n,\n\n3,4\n,\n", [None, 1, None, 3, None]),
         ("x,z\n1,2\n3,4\n,\n,\n", [1, 3]),
         ('x\n1\n\n3\n""\n', [1, None, 3, None]),
+        ('x\n1\n2\n""\n""\n', [1, 2, None, None]),
+        ("x,z\n,\n", [None]),
+        ("x,z\n-,-\ntbd,tbd\n1,2\n3,4\n#N/A,#N/A\n", [None, None, 1, 3, None]),
+        ("x,z\nkg,m\n1,2\n3,4\n", [1, 3]),
+        ("id,x,z\n#1,,\nb,1,2\n#3,,\n", [None, 1, None]),
+        ("rating,x,z\nGood,10,2\nAverage,10,2\n", [10, 10]),
+        ("id,x,z\nShell,10,2\nBP,30,4\nTotal,25,6\n", [10, 30, 25]),
         ("x\n1\n2\n3\noops\n", [1, 2, 3, None]),
         ("x,z\n" + "1,2\n" * 5 + "5,10\n", [1] * 5 + [5]),
         ("name,x,z\na,1,2\nb,3,4\nc", [1, 3, None]),
@@ -221,6 +249,7 @@ def test_header_option(read):
         (CLEAN.replace("61", "6,1"), "line 3: expected 3 cells but found 4"),
         (CLEAN.replace("Genève", '"Genève'), "line 4: a quote opens"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read"),
+        ("<html><table><tr><td>1</td></tr></table>", "web page"),
         (b"PK\x03\x04broken", "Cannot read"),
         (b"PAR1\x15broken", "Cannot read"),
     ],

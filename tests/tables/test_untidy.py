@@ -69,8 +69,16 @@ def test_percents_mean_the_same_however_they_are_stored(frame):
         for table, is_bare in zip(tables, are_bare[1:], strict=True):
             if table is fitted or not (is_bare and are_bare[0]):
                 assert model.score(table) == pytest.approx(1)
-    with pytest.raises(InputError, match=r"could be 0\.\d+% or \d"):
-        fitline.fit(shown, "y", degree=1).predict(fractions[:1])
+    with pytest.raises(InputError, match=r"could be the model's 0\.3 or 30"):
+        fitline.fit(frame.assign(x=(frame.x - 10).astype(str) + "%"), "y").predict(pd.DataFrame({"x": [0.3], "z": [1]}))
+
+
+@pytest.mark.parametrize(("fitted", "given"), [("{}", "{}%"), ("{:%}", "{}"), ("{}", "{:%}")])
+def test_percents_of_any_size_follow_the_model(fitted, given):
+    def table(spelling):
+        return pd.DataFrame({"x": [spelling.format(x) for x in (0.5, 0.8, 1, 1.2, 3, 5)], "y": [5, 8, 10, 12, 30, 50]})
+
+    assert_allclose(fitline.fit(table(fitted), "y", degree=1).predict(table(given)[1:3]), [8, 10])
 
 
 def test_magnitudes_follow_the_model(frame):
@@ -101,7 +109,8 @@ def test_many_small_files_are_each_still_known(frame, rng, monkeypatch, suffix):
 
     for index in range(30):
         write(index)
-    if suffix == "csv":  # which cannot be joined to the others
+    if suffix == "csv":
+        Path("empty.csv").write_text("x,z,y,w\n")
         Path("7.csv").write_text(Path("7.csv").read_text() + "Source: rig 7\n")
     joined = fitline.fit(f"*.{suffix}", "y", degree=1)
     with monkeypatch.context() as patch:

@@ -57,7 +57,8 @@ def _farthest(means: Array, spreads: Array, rows: Rows) -> list[Cell]:
         values = np.hstack([chunk.matrix(), chunk.targets])
         shares = ((values - means) / spreads) ** 2 * chunk.selected_weights()[:, None]
         features = shares[:, : rows.n_columns]
-        features[:, np.isin(values[:, : rows.n_columns], (0, 1)).all(axis=0)] = 0  # a rare category is no typing error
+        is_indicator = (values.min(axis=0) >= 0) & np.isin(values.max(axis=0), (0, 1))
+        features[:, is_indicator[: rows.n_columns]] = 0  # a rare category is no typing error
         row, column = divmod(int(shares.argmax()), shares.shape[1])
         feature = column if column < rows.n_columns else None
         cells.append(Cell(shares[row, column], rows.offset + span.start + row, feature, float(values[row, column])))

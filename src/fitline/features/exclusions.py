@@ -11,7 +11,7 @@ from scipy.special import fdtrc
 
 from fitline.core.types import Array
 from fitline.errors import InputError
-from fitline.features.encoding import Column, keys_of, numbers_of
+from fitline.features.encoding import GAP, Column, keys_of, numbers_of
 from fitline.features.levels import level_counts
 from fitline.features.names import names_a_counter, names_a_time, names_an_id
 from fitline.features.profile import Profile
@@ -87,7 +87,7 @@ def _why_not_text(name: str, roles: ColumnRoles, profile: Profile) -> str:
     nearly_unique = levels > filled / 2 and (levels > _FEW_LEVELS or levels >= filled > 3)
     if not nearly_unique or name in roles.categorical:
         return ""
-    words = [text for text in counts if not re.fullmatch(r"[-+]?[\d.,]+", text)]
+    words = [text for text in counts if text != GAP and not re.fullmatch(r"[-+]?[\d.,]+", text)]
     if 0 < 2 * len(words) < len(counts):
         return f"numbers mixed with text such as {min(words)!r}"
     return "nearly all different"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from fitline.reading.rows import Row, is_value, spread
+from fitline.reading.rows import Row, is_value
 
 Span = tuple[int, int]  # of characters
 
@@ -13,28 +13,30 @@ _CELL = re.compile(r'"[^"]*"|\S+')
 
 def find_spans(lines: Sequence[bytes], width: int) -> list[Span]:
     """Where each column stands in full rows of data, or nothing if they do not line up."""
-    rows = [[cell.span() for cell in _CELL.finditer(line.decode().expandtabs())] for line in spread(lines, 200)]
+    rows = [[cell.span() for cell in _CELL.finditer(line.decode().expandtabs())] for line in lines]
     columns = zip(*(row for row in rows if len(row) == width), strict=True)
     spans = [(min(start for start, _ in column), max(end for _, end in column)) for column in columns]
-    is_padded = any(b"  " in line for line in lines[:20])
+    is_padded = any(b"  " in line for line in lines)
     return spans if is_padded and all(left[1] < right[0] for left, right in pairwise(spans)) else []
 
 
 def realigned(row: Row, line: bytes, spans: Sequence[Span]) -> Row:
-    """The row with each piece of its `line` in the nearest column. What lies beyond them all is one more cell."""
+    """A row of another length, with each piece of its `line` in the nearest column, or beyond them all."""
+    if not spans or len(row.cells) in (0, len(spans)):
+        return row
     cells = [""] * (len(spans) + 1)
     text = line.decode().expandtabs()
     for (start, end), piece in _pieces(text):
         distances = [max(start - right, left - end) for left, right in spans]  # negative where they overlap
         if sum(distance < 0 for distance in distances) > 1 and "  " not in text.strip():
-            return Row(row.line, [text])  # a sentence
+            return row._replace(cells=[text])  # a sentence
         index = distances.index(min(distances))
         if start > spans[-1][1] and (cells[index] or distances[index] > 2):
             index = len(spans)
         if cells[index] and is_value(cells[index]) and is_value(piece) and index < len(spans):
             return row  # it does not line up with the others
         cells[index] = f"{cells[index]} {piece}".lstrip()
-    return Row(row.line, cells if cells[-1] else cells[:-1])
+    return row._replace(cells=cells if cells[-1] else cells[:-1])
 
 
 def _pieces(line: str) -> list[tuple[Span, str]]:

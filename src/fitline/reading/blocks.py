@@ -23,8 +23,13 @@ class TextFile:
     """`encoding` is the user's word. Otherwise it is detected, and if not Unicode it is the `usual` one, if any."""
 
     def __init__(self, label: str, path: Path, encoding: str | None, usual: str | None) -> None:
-        self.label, self.path, self.encoding, self._usual = label, path, encoding, usual
+        self.label, self.path, self.encoding, self.usual = label, path, encoding, usual
         self.fraction = 0.0
+
+    @property
+    def legacy(self) -> str | None:
+        """The encoding, once it has proved not to be Unicode."""
+        return None if not self.encoding or self.encoding.lower().startswith(("utf", "ascii")) else self.encoding
 
     def head(self, size: int, most: int) -> list[bytes]:
         """The lines in the first block, or in more if they are very long, up to so many."""
@@ -86,13 +91,13 @@ class TextFile:
         if b"\0" not in piece:
             cells = (cell for line in piece.splitlines() if not line.isascii() for cell in re.split(rb"[,;\t]", line))
             piece = b"".join(dict.fromkeys(cell + b" " for cell in cells if not cell.isascii()))
-        candidates = _UNICODE + ([self._usual] if self._usual else _CODE_PAGES + _EAST_ASIAN)
+        candidates = _UNICODE + ([self.usual] if self.usual else _CODE_PAGES + _EAST_ASIAN)
         guess = chardet.detect(piece, include_encodings=candidates)
         if guess["encoding"] is None:
             raise InputError(
                 f"{self.label} is not text, Parquet or a workbook. Save it as one, or name its --encoding."
             )
-        return guess["encoding"] if guess["confidence"] > _BY_CHANCE else self._usual or "Windows-1252"
+        return guess["encoding"] if guess["confidence"] > _BY_CHANCE else self.usual or "Windows-1252"
 
 
 def _pieces(stream: io.BufferedIOBase, size: int, total: int) -> Iterator[bytes]:

@@ -33,7 +33,6 @@ class CellFormat:
     zone: str | None = None  # the time zone whose clock the calendar follows
     # Text
     codes: bool = False  # NA is a category here
-    fills_down: bool = False  # an empty cell has the label above it
 
 
 class Converted(NamedTuple):

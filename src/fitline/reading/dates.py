@@ -35,7 +35,7 @@ _SPELLINGS = _EITHER | {
     rf"{_YEAR}[-/]{_PART}|{_YEAR}年{_PART}月|{_YEAR}[- ]?m{_PART}": "%Y %m",
     rf"{_CENTURY}\d{{4}}": "%Y%m",
     rf"{_PART}[-/]{_YEAR}": "%m %Y",
-    rf"(?:{_MONTH}|q[1-4])(?:{_MARK})?{_YEAR}": "%b %Y",
+    rf"(?:{_MONTH}|q[1-4]|[1-4]q)(?:{_MARK})?{_YEAR}": "%b %Y",
     rf"{_YEAR}(?:{_MARK}|:)?(?:{_MONTH}|q[1-4])": "%Y %b",
     rf"(?:{_MONTH}|q[1-4])(?:[-/]| ?')\d\d": "%b %y",
     rf"{_YEAR}-?w\d\d": "%G %V",
@@ -46,6 +46,7 @@ _TIME = r"(?P<time>\d\d?:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?[ap]m)?)"
 _ZONE = rf" ?(?P<utc>z|utc|gmt)?(?:(?P<offset>{FIXED_OFFSET})|[a-z]{{2,3}}t)?"
 _MOMENT = rf"(?i)^{_WEEKDAY}(?P<day>.{{4,24}}?)(?:(?:t|[ ,_:]+| at ){_TIME}{_ZONE})?$"
 _PACKED = rf"(?i)^({_CENTURY}\d{{6}})[t:_ ]?(\d\d)(\d\d)(\d\d)?(\D|$)"
+_YEAR_LAST = r"^(\w{3} \w{3} +\d\d?) (\d\d:.*) (\d{4})$"  # as C writes it
 _UNIX = r"^(?:\d{9,10}(?:\.\d+)?|\d{13}|\d{16}|\d{19})$"
 _ISO = {
     r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d",
@@ -55,9 +56,9 @@ _ISO = {
 
 def is_date(cell: str) -> bool:
     """A quick test of the cell's spelling."""
-    if not re.search(r"(?i)\d{4}|\d[-/.]\d+[-/.]\d|[a-z][-/' .]*\d\d$", cell):  # which spares compiling the rest
+    if not re.search(r"(?i)\d{4}|\d[-/.]\d+[-/.]\d|[a-z]\d?[-/' .]*\d\d$", cell):  # which spares compiling the rest
         return False
-    found = re.match(_MOMENT, re.sub(_PACKED, r"\1", cell))
+    found = re.match(_MOMENT, re.sub(_YEAR_LAST, r"\1 \3", re.sub(_PACKED, r"\1", cell)))
     return found is not None and re.fullmatch("|".join(_SPELLINGS), found["day"].lower()) is not None
 
 
@@ -84,7 +85,7 @@ def read_dates(cells: pl.Series, order: str, first_year: int = FIRST_YEAR) -> pl
 
 def _parts(cells: pl.Series) -> pl.DataFrame:
     unpacked = cells.str.replace(_PACKED, "$1 $2:$3:$4$5").str.replace(r"(:\d\d):(\D|$)", "$1$2")
-    return unpacked.str.extract_groups(_MOMENT).struct.unnest()
+    return unpacked.str.replace(_YEAR_LAST, "$1 $3 $2").str.extract_groups(_MOMENT).struct.unnest()
 
 
 def _by_distinct(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -117,7 +118,9 @@ def _days(days: pl.Series, order: str, first_year: int) -> pl.Series:
 def _regular(days: pl.Series) -> pl.Series:
     """Days as numbers and three-letter months, with one space between each."""
     days = days.str.replace(r"(\d)(?:st|nd|rd|th)", "$1").str.replace(r"([a-z]{3})[a-z]*", " $1 ")
-    days = days.str.replace_many(["q1", "q2", "q3", "q4"], [" jan ", " apr ", " jul ", " oct "])
+    days = days.str.replace(r"^(\d)q", "q$1").str.replace_many(
+        ["q1", "q2", "q3", "q4"], [" jan ", " apr ", " jul ", " oct "]
+    )
     return days.str.replace(r"(\d[- ]?)[mw](\d)", "$1 $2").str.replace_all(r"[^a-z0-9]+", " ").str.strip_chars()
 
 

@@ -9,7 +9,7 @@ HOURS, MINUTES = "h:mm", "m:ss"  # the two readings of 12:30, which serve as a c
 _AMOUNT = r"[0-9]+(?:\.[0-9]+)?"
 # Written in the syntax that Python and Polars share.
 DURATION = (
-    rf"(?i)^(?P<minus>-)?P?(?:(?P<d>{_AMOUNT}) ?d(?:ays?)?,? ?)?T?"
+    rf"(?i)^\+?(?P<minus>-)?P?(?:(?P<d>{_AMOUNT}) ?d(?:ays?)?,? ?)?T?"
     rf"(?:(?P<h>{_AMOUNT}) ?h(?:ours?|rs?)?,? ?)?(?:(?P<m>{_AMOUNT}) ?m(?:inutes?|ins?)?,? ?)?"
     rf"(?:(?P<s>{_AMOUNT}) ?s(?:econds?|ecs?)?)?"
     r"(?:(?P<a>[0-9]+):(?P<b>[0-5][0-9](?:\.[0-9]+)?)(?::(?P<c>[0-5][0-9](?:\.[0-9]+)?))? ?(?P<half>[ap]m)?)?$"
@@ -38,4 +38,5 @@ def read_durations(cells: pl.Series, unit: str) -> pl.Series:
     parts = [86400 * d, 3600 * h, 60 * m, s, clock]
     seconds = pl.when(pl.coalesce(parts).is_not_null()).then(pl.sum_horizontal(parts))
     signed = pl.when(pl.col("minus").is_null()).then(seconds).otherwise(-seconds)
-    return cells.str.extract_groups(DURATION).struct.unnest().select(signed).to_series()
+    read = cells.str.extract_groups(DURATION).struct.unnest().select(signed).to_series()
+    return read.fill_null(cells.cast(pl.Float64, strict=False)) if unit == MINUTES else read  # 59.8 beside 1:00.2

@@ -1,7 +1,7 @@
 """How each column of each input is written: by its cells, then by the other columns and files, then by the model."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import polars as pl
 
@@ -12,7 +12,7 @@ from fitline.reading.columns import CellFormat, convert
 from fitline.reading.inputs import Input, cells_of
 from fitline.reading.kinds import examine
 from fitline.reading.names import find, find_each, matches
-from fitline.reading.options import Conventions, Expected, Kind, ReadOptions
+from fitline.reading.options import Conventions, Expected, Kind, Range, ReadOptions
 from fitline.reading.rows import spread
 
 Formats = dict[str, CellFormat]  # of one input, by the column's name
@@ -20,7 +20,9 @@ Formats = dict[str, CellFormat]  # of one input, by the column's name
 
 def find_formats(sources: Sequence[Input], options: ReadOptions, expected: Expected) -> list[Formats]:
     names = sources[0].names
-    kinds = _given_kinds(names, options, expected)
+    trained = {same[0]: name for name in expected.kinds if len(same := matches(name, names)) == 1}
+    kinds: dict[str, Kind] = dict.fromkeys(find_each(options.categorical, names), "text")
+    kinds |= {own: expected.kinds[name] for own, name in trained.items()}
     measures = {find(name, names) for name in expected.measures}
     found = [_examine_all(source, options, kinds, measures) for source in sources]
     if not any(found):  # one empty file among partitions is no fault
@@ -30,38 +32,25 @@ def find_formats(sources: Sequence[Input], options: ReadOptions, expected: Expec
         found = [_examine_all(source, options, kinds, measures) for source in sources]
     formats = [own or {name: CellFormat() for name in names} for own in found]
     for name in names:
-        _unify([own[name] for own in formats], kinds.get(name))
-    if expected.conventions:
-        for source, own in zip(sources, formats, strict=True):
-            for trained in expected.kinds:
-                if len(found_names := matches(trained, names)) == 1:
-                    _follow_model(source, found_names[0], own[found_names[0]], trained, expected, options)
+        _unify(name, [own[name] for own in formats], kinds.get(name))
     _settle_doubts(sources, formats, options, expected.conventions or Conventions())
     for source, own in zip(sources, formats, strict=True):
         for name, column in own.items():
+            if expected.conventions and name in trained:
+                _follow_model(source, name, column, expected.conventions, trained[name], expected.ranges)
             _note(source, name, column)
     return formats
-
-
-def _given_kinds(names: Sequence[str], options: ReadOptions, expected: Expected) -> dict[str, Kind]:
-    kinds: dict[str, Kind] = dict.fromkeys(find_each(options.categorical, names), "text")
-    return kinds | {found[0]: kind for name, kind in expected.kinds.items() if len(found := matches(name, names)) == 1}
 
 
 def _examine_all(source: Input, options: ReadOptions, kinds: Mapping[str, Kind], measures: set[str]) -> Formats:
     """Look at the first chunk, and read on only for columns that are empty or whose dates are in doubt."""
     columns: Formats = {}
     unsettled = list(source.names)
-    for chunk in source.samples(source.names):
-        if not columns and source.is_laid_out and _labels_groups(cells_of(chunk, source.names[0])):
-            columns[source.names[0]] = CellFormat("text", fills_down=True)
-            unsettled = unsettled[1:]
+    for chunk in source.chunks(source.names, is_sample=True):
         for name in unsettled:
             cells = cells_of(chunk, name)
             if name not in columns or not columns[name].undecided:
-                columns[name] = examine(name, cells, options.na, kinds.get(name))
-                if name in measures and columns[name].kind != "number":
-                    columns[name] = _as_measure(name, cells, options) or columns[name]
+                columns[name] = examine(name, cells, options.na, kinds.get(name), name in measures)
             if columns[name].undecided:
                 columns[name].order = dates.find_order(text.without_gaps(cells, options.na).unique())
         ordered = options.dates or any(column.order for column in columns.values())
@@ -72,51 +61,35 @@ def _examine_all(source: Input, options: ReadOptions, kinds: Mapping[str, Kind],
         ]
         if not unsettled:
             break
-    return {name: columns[name] for name in source.names if name in columns}
-
-
-def _as_measure(name: str, cells: pl.Series, options: ReadOptions) -> CellFormat | None:
-    """A target's cells as numbers, if nearly all are: 201101 is then no month, and 0:45 no label."""
-    column = examine(name, cells, options.na, "number")
-    if column.kind != "number":
-        return None
-    values, bad = convert(cells, replace(column, decimal=column.decimal or "."), options.na)
-    return column if len(bad) <= values.count() / 10 else None
-
-
-def _labels_groups(cells: pl.Series) -> bool:
-    """Whether a first column names each group once, on its first row, as merged cells and pivot tables leave it."""
-    if cells.dtype != pl.String or cells[0] is None or 2 * cells.null_count() < len(cells):
-        return False
-    labels = cells.drop_nulls()
-    return 1 < labels.n_unique() == len(labels) and labels.str.contains(r"^\D").all()
+    return columns
 
 
 def _pooled_kind(sources: Sequence[Input], name: str, options: ReadOptions) -> Kind:
-    samples = (next(source.samples([name]), None) for source in spread(sources, 50))
+    samples = (next(source.chunks([name], is_sample=True), None) for source in spread(sources, 50))
     cells = pl.concat([cells_of(chunk, name).cast(pl.String) for chunk in samples if chunk is not None])
     return examine(name, cells, options.na, None).kind or "text"
 
 
-def _unify(columns: Sequence[CellFormat], given: Kind | None) -> None:
+def _unify(name: str, columns: Sequence[CellFormat], given: Kind | None) -> None:
     """Give one column the same kind, unit, zone and century in every input."""
     shared = {
         field: next((value for column in columns if (value := getattr(column, field))), None)
         for field in ("kind", "unit", "magnitudes", "codes", "zone", "first_year")
     }
     for column in columns:
+        if column.unit and not numbers.same_unit(column.unit, shared["unit"] or "") and ":" not in column.unit:
+            raise InputError(
+                f"{name!r} is in {shared['unit']!r} in one file and {column.unit!r} in another. Convert it."
+            )
         vars(column).update({field: value for field, value in shared.items() if value})
         column.kind = given or column.kind or "number"
 
 
 def _follow_model(
-    source: Input, name: str, column: CellFormat, trained: str, expected: Expected, options: ReadOptions
+    source: Input, name: str, column: CellFormat, usual: Conventions, trained: str, ranges: Mapping[str, Range]
 ) -> None:
-    """Read a column so that its values mean what the model's did."""
-    usual = expected.conventions
-    assert usual
+    """Read a column so that its values mean what the model's did under the name `trained`."""
     column.codes = trained in usual.codes
-    column.fills_down = trained in usual.carried
     column.zone = usual.zones.get(trained)
     column.first_year = usual.first_years.get(trained)
     if column.kind != "number":
@@ -127,29 +100,26 @@ def _follow_model(
             column.unit, column.magnitudes = unit, False
     elif numbers.split_magnitude(own)[1] > 1 and not unit.isalpha():
         column.unit, column.magnitudes = numbers.split_magnitude(own)[0], True
-    elif {unit, own} == {"%", ""} and trained in expected.sizes:
-        column.scale = _percent_scale(source, name, column, expected.sizes[trained], options)
+    elif {unit, own} == {"%", ""} and trained in ranges:
+        column.scale = _percent_scale(source, name, column, ranges[trained], usual.na)
     elif unit and own and not numbers.same_unit(own, unit):
         raise InputError(f"{name!r} is in {own!r} here, but the model was fitted on {unit!r}. Convert it.")
 
 
-def _percent_scale(source: Input, name: str, column: CellFormat, size: float, options: ReadOptions) -> float:
-    """Where only the model or only the file says %, the other may hold fractions. Their sizes tell."""
-    chunk = next(source.samples([name]), None)
-    if chunk is None:
+def _percent_scale(source: Input, name: str, column: CellFormat, trained: Range, na: Sequence[str]) -> float:
+    """Where only the model or only the file says %, the other may hold fractions. The nearer size tells."""
+    chunk = next(source.chunks([name], is_sample=True), None)
+    values = convert(cells_of(chunk, name), column, na).values.drop_nulls().to_list() if chunk is not None else []
+    (low, high), other = trained, 0.01 if column.unit else 100
+    largest, size = max(values, key=abs, default=0), max(abs(low), abs(high))
+    if not largest or not size:
         return 1
-    values, _ = convert(cells_of(chunk, name), replace(column, decimal=column.decimal or "."), options.na)
-    largest = max(map(abs, values.drop_nulls()), default=0)
-    if column.unit:
-        return 0.01 if size <= 1.5 or (source.is_typed and largest > 5 * size) else 1
-    if not 0 < largest < 1 or 100 * largest > 1.5 * size:
-        return 1
-    if values.count() < 5:
+    if len(values) < 5 and all(low <= largest * scale <= high for scale in (1, other)) and (size < 10 or other > 1):
         raise InputError(
-            f"The model was fitted on {name!r} in %, and {largest:g} here could be {largest:g}% or "
-            f"{100 * largest:g}%. Write the % sign."
+            f"{name!r} has a % sign either here or in the model's table, so {largest:g} could be the model's "
+            f"{largest:g} or {largest * other:g}. Write it as that table did."
         )
-    return 100
+    return min((1, other), key=lambda scale: abs(math.log(abs(largest) * scale / size)))
 
 
 def _settle_doubts(sources: Sequence[Input], formats: list[Formats], options: ReadOptions, usual: Conventions) -> None:
@@ -186,12 +156,10 @@ def _usual_decimal(source: Input, name: str, column: CellFormat) -> str | None:
 
 
 def _note(source: Input, name: str, column: CellFormat) -> None:
-    if column.fills_down:
-        source.note("Carried each label in '$column' down the empty cells under it.", column=name)
     if column.kind != "number":
         return
     if column.unit in (durations.HOURS, durations.MINUTES):
-        source.note("Read '$column' as seconds, taking two parts for $unit.", column=name, unit=column.unit)
+        source.note("Read '$column' as seconds, and any time like 12:30 as $unit.", column=name, unit=column.unit)
     elif column.scale != 1:
         scale = "percents" if column.scale > 1 else "fractions"
         source.note("Turned '$column' into $scale, as the model has it.", column=name, scale=scale)

@@ -32,7 +32,9 @@ class Frame(Input):
         self.names = clean_names(column.name for column in columns)
         self._columns = [_plain(column) for column in columns]
 
-    def chunks(self, columns: Sequence[str], floats: Collection[str] = ()) -> Iterator[pl.DataFrame]:
+    def chunks(
+        self, columns: Sequence[str], floats: Collection[str] = (), is_sample: bool = False
+    ) -> Iterator[pl.DataFrame]:
         if not self._columns:
             return
         frame = pl.DataFrame(dict(zip(self.names, self._columns, strict=True))).with_row_index(LINE_NUMBER, 1)
@@ -51,7 +53,9 @@ class DaskFrame(Input):
         self.names = clean_names(map(str, frame.columns))
         self._partitions = frame.to_delayed()
 
-    def chunks(self, columns: Sequence[str], floats: Collection[str] = ()) -> Iterator[pl.DataFrame]:
+    def chunks(
+        self, columns: Sequence[str], floats: Collection[str] = (), is_sample: bool = False
+    ) -> Iterator[pl.DataFrame]:
         done = 0
         for count, partition in enumerate(self._partitions, 1):
             frame = Frame(self.label, from_pandas(partition.compute()))
@@ -64,7 +68,7 @@ class DaskFrame(Input):
 
 class Parquet(Input):
     def __init__(self, label: str, path: Path) -> None:
-        super().__init__(label, path)
+        super().__init__(label)
         self._paths, self._bytes = [path], path.stat().st_size
         self._schema = _scan([path]).collect_schema()
         stored = self._schema.names()
@@ -82,7 +86,7 @@ class Parquet(Input):
             return False
         self._paths.append(path)
         self._bytes += size
-        self.files.append(File(label, path))
+        self.files.append(File(label))
         return True
 
     def _count_rows(self) -> int:
@@ -96,13 +100,10 @@ class Parquet(Input):
             done += heights.get(str(path), 0) // self._paths.count(path)
         return done
 
-    def chunks(self, columns: Sequence[str], floats: Collection[str] = ()) -> Iterator[pl.DataFrame]:
-        return self._chunks(columns, 4 * chunk_rows(len(columns)))
-
-    def samples(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        return self._chunks(columns, chunk_rows(len(columns)))
-
-    def _chunks(self, columns: Sequence[str], step: int) -> Iterator[pl.DataFrame]:
+    def chunks(
+        self, columns: Sequence[str], floats: Collection[str] = (), is_sample: bool = False
+    ) -> Iterator[pl.DataFrame]:
+        step = chunk_rows(len(columns)) * (1 if is_sample else 4)
         positions = dict(zip(self.names, self._kept, strict=True))
         scan = _scan(self._paths).select(pl.nth(positions[name]).alias(name) for name in columns or self.names[:1])
         with readable(self.label):

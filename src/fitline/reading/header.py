@@ -9,7 +9,6 @@ from fitline.reading.names import match_key
 from fitline.reading.numbers import CURRENCY
 from fitline.reading.rows import Row, Shape, is_value
 
-MOST_ROWS = 8
 _MOST_NUMBERS = 40
 _UNIT = rf"[(\[].*[)\]]|[-=:+ ]+|{CURRENCY}|%|°[CF]?|[kcm]m[23²³]?|m[23²³]|[km]g"  # or a rule
 
@@ -24,7 +23,7 @@ def find_header(rows: Sequence[Row], width: int, expected: Collection[str]) -> H
     """The best names that these rows give: those that are expected, and else the fullest."""
     headers = [_header(row, _names(row, rows, width), expected) for row in rows]
     stacked = [" ".join(dict.fromkeys(cells)).strip() for cells in zip(*_padded(rows, width), strict=True)]
-    best = max(headers, key=lambda header: (header.hits, _merit(header.row)))
+    best = max(headers, key=lambda header: (header.hits, _merit(header.row, width)))
     return max(best, _header(best.row, stacked, expected), key=lambda header: header.hits)
 
 
@@ -36,10 +35,11 @@ def _header(row: Row, names: list[str], expected: Collection[str]) -> Header:
     return Header(row, names, hits_in(names, expected))
 
 
-def _merit(row: Row) -> tuple[int, int, int]:
+def _merit(row: Row, width: int) -> tuple[int, ...]:
     """Of equals the first wins, since units follow names more often than full rows of groups precede them."""
     names = [cell for cell in row.filled() if not is_unit(cell)]
-    return len(names), len(set(names)), len(row.filled())
+    is_prose = row.is_comment and (len(row.cells) != width or any(name.count(" ") > 2 for name in names))
+    return not is_prose, min(len(names), width), not row.is_comment, len(set(names)), len(row.filled())
 
 
 def _names(main: Row, rows: Sequence[Row], width: int) -> list[str]:
@@ -68,13 +68,22 @@ def is_unit(cell: str) -> bool:
     return re.fullmatch(_UNIT, cell) is not None
 
 
-def is_subheading(row: Row, shape: Shape) -> bool:
-    """Whether a row under the names holds units, a rule or more words. One word may be a bad cell in a row of data."""
-    cells = row.filled()
+def is_subheading(rows: Sequence[Row], index: int, shape: Shape, names: int) -> bool:
+    """Whether a row near the `names` holds units, a rule or more names. One word may be a bad cell in a row of data."""
+    if any(
+        shape.agrees(row) and not is_numbered(rows, at) for at, row in enumerate(rows[names + 1 : index], names + 1)
+    ):
+        return False
+    row, cells = rows[index], rows[index].filled()
     values, words = shape.tally(row)
-    if all(map(is_unit, cells)):
-        return True
-    return words > 1 + 2 * values or (words == len(cells) == 1 and shape.width > 2)
+    is_lone_word = words == len(cells) == 1 and shape.width > 2
+    return (
+        words > 1 + 2 * values
+        or is_lone_word
+        or (row.is_comment and words > 0)
+        or all(map(is_unit, cells))
+        or is_numbered(rows, index)
+    )
 
 
 def is_numbered(rows: Sequence[Row], index: int) -> bool:

@@ -42,11 +42,14 @@ def read_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             yield frame
 
 
+class NoRows(InputError):
+    """An input is empty, which is no fault among others."""
+
+
 class File(NamedTuple):
     """One of the files that an input reads as a single stream."""
 
     label: str
-    path: Path | None
     first: int = 1  # the stream's line at which its rows start
     shift: int = 0  # how far the stream's line numbers run ahead of its own
 
@@ -57,28 +60,28 @@ class Input(ABC):
     place = "row"
     has_header = True
     is_typed = True  # it stores numbers as numbers, so those have a decimal point whatever its text has
-    is_laid_out = False  # by people, for people
     is_costly = False  # to read a second time
     hides_gaps = False  # an empty cell leaves no trace, so a short row may lack any of its cells
     encoding: str | None = None  # if it is text, and not Unicode
     usual_decimal: str | None = "."  # how to read 1.234 when no other number tells
     usual_thousands = False  # whether 1,234 is then a thousand, rather than a doubt
 
-    def __init__(self, label: str, path: Path | None = None) -> None:
+    def __init__(self, label: str) -> None:
         self.label = label
-        self.files = [File(label, path)]
+        self.files = [File(label)]
         self.is_one_of_many = False
         self.names: list[str] = []
         self.fraction: float | None = None
         self._notes: dict[str, Note] = {}
 
     @abstractmethod
-    def chunks(self, columns: Sequence[str], floats: Collection[str] = ()) -> Iterator[pl.DataFrame]:
-        """Frames of `columns` and LINE_NUMBER. Those among `floats` may come already parsed as Float64."""
+    def chunks(
+        self, columns: Sequence[str], floats: Collection[str] = (), is_sample: bool = False
+    ) -> Iterator[pl.DataFrame]:
+        """Frames of `columns` and LINE_NUMBER. Those among `floats` may come already parsed as Float64.
 
-    def samples(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        """Like `chunks`, for a caller that will probably stop after the first."""
-        return self.chunks(columns)
+        For a sample, the caller will probably stop after the first.
+        """
 
     def take(self, label: str, path: Path) -> bool:
         """Add a small file's rows to the end, if it is laid out the same way. Returns whether it was."""
@@ -102,7 +105,7 @@ class Input(ABC):
         return InputError(f"{label}{self.where(line)}: {problem}")
 
     def no_rows(self) -> InputError:
-        return InputError(f"{self.label} has no data rows. Check that it is the right file, saved in full.")
+        return NoRows(f"{self.label} has no data rows. Check that it is the right file, saved in full.")
 
     def check_width(self, width: int) -> None:
         if width > MOST_COLUMNS:

@@ -1,7 +1,7 @@
 """What one column holds, and how it is written: the type that most of its cells have."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -12,9 +12,11 @@ from fitline.reading.options import Kind
 
 _SAMPLED = 5000  # cells
 _FEW_LABELS, _SOME_LABELS = 12, 50
-_FEWEST_DATES = 4  # different numbers that would hardly all spell dates by chance
+_FEWEST_DATES = 6  # different numbers that would hardly all spell dates by chance
 _DATED = r"(?i)date|datum|fecha|month|period|yyyy|日期|年月"
-_TIMED = r"(?i)time|date|epoch|unix|created|updated|(?:^|[\W_])(?:ts|dt|at|utc)$"
+_TIMED = (
+    r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:(?:date|unix)?time(?:stamp)?|date|epoch|unix|created|ts|dt|at|utc)(?![a-z])"
+)
 _MAGNITUDE = rf"\d[kKM]\b|\d ?(?:k|thousand|[mb]illion|[mb]n)\b|{numbers.CURRENCY}.*\d ?[KMBmb]\b|\d ?[KM] ?[$€£]"
 
 
@@ -23,15 +25,18 @@ class _Reading(NamedTuple):
     fits: pl.Series  # True for each cell that it reads
 
 
-def examine(name: str, cells: pl.Series, na: Sequence[str], wanted: Kind | None) -> CellFormat:
-    """How a column's cells are written. The kind is the one `wanted`, if any."""
+def examine(
+    name: str, cells: pl.Series, na: Sequence[str], wanted: Kind | None, is_measure: bool = False
+) -> CellFormat:
+    """How a column's cells are written. The kind is the one `wanted`, if any. A measure's numbers stay numbers."""
     if cells.null_count() == cells.len():
         return CellFormat()
     if cells.dtype in (pl.Date, pl.Datetime):
         return _dated(cells.head(_SAMPLED).dt.date().cast(pl.String), getattr(cells.dtype, "time_zone", None))
     cells = cells.drop_nulls().gather_every(1 + cells.len() // _SAMPLED)
+    may_be_dates = wanted is None and not is_measure
     if cells.dtype.is_numeric():
-        return _examine_plain(name, cells.cast(pl.Float64), wanted, None)
+        return _examine_plain(name, cells.cast(pl.Float64), may_be_dates, None)
     if cells.dtype == pl.Duration:
         return CellFormat("number")
     if cells.dtype not in (pl.String, pl.Time) and (wanted in (None, "text") or cells.dtype != pl.Categorical):
@@ -43,20 +48,22 @@ def examine(name: str, cells: pl.Series, na: Sequence[str], wanted: Kind | None)
         return CellFormat()
     if not (plain := cells.cast(pl.Float64, strict=False)).has_nulls():
         is_doubtful = cells.filter(cells.str.contains(".", literal=True)).str.contains(numbers.DOUBTFUL).all()
-        return _examine_plain(name, plain, wanted, None if is_doubtful else ".")
+        return _examine_plain(name, plain, may_be_dates, None if is_doubtful else ".")
     words = CellFormat("text", codes=text.are_codes(cells))
     if wanted == "text" or not cells.str.contains("[0-9]").any():
         return words
     best = _best_reading(cells, wanted)
-    return best.column if best and (wanted or not _are_labels(cells, best)) else words
+    return (
+        best.column if best and (wanted or (is_measure and best.fits.all()) or not _are_labels(cells, best)) else words
+    )
 
 
-def _examine_plain(name: str, values: pl.Series, wanted: Kind | None, decimal: str | None) -> CellFormat:
+def _examine_plain(name: str, values: pl.Series, may_be_dates: bool, decimal: str | None) -> CellFormat:
     """Plain numbers are dates if all spell one, such as 201101, or if they are Unix times under such a name."""
     first = values[0]
     is_unix = any(1e8 <= first / scale < 5e9 for scale in (1, 1e3, 1e6, 1e9)) and re.search(_TIMED, name)
     is_packed = any(17 <= first / scale < 22 for scale in (1e4, 1e6, 1e10, 1e12))
-    if wanted is None and (is_unix or (is_packed and (values == values.round()).all())):
+    if may_be_dates and (is_unix or (is_packed and (values == values.round()).all())):
         cells = values.cast(pl.Int64, strict=False).cast(pl.String)
         read = dates.read_dates(cells, "dmy")
         is_varied = read.n_unique() >= _FEWEST_DATES and (first > 1e7 or read.dt.year().n_unique() > 1)
@@ -85,8 +92,7 @@ def _as_numbers(cells: pl.Series) -> _Reading | None:
     units = dict(read["unit"].filter(valid).value_counts().iter_rows())
     if not units:
         return None
-    has_letters = any(re.fullmatch("[A-Z]", unit) and numbers.split_magnitude(unit)[1] == 1 for unit in units)
-    magnitudes = bool(cells.str.contains(_MAGNITUDE).any()) and not has_letters  # 12B is a seat, if there is a 12A
+    magnitudes = _has_magnitudes(cells, read["."].fill_null(read[","]).abs(), units)
     bases = {unit: numbers.split_magnitude(unit)[0] if magnitudes else unit for unit in units}
     shares = {
         base: sum(n for unit, n in units.items() if numbers.same_unit(bases[unit], base)) for base in bases.values()
@@ -110,11 +116,21 @@ def _as_numbers(cells: pl.Series) -> _Reading | None:
     return _Reading(column, fits)
 
 
+def _has_magnitudes(cells: pl.Series, sizes: pl.Series, units: Collection[str]) -> bool:
+    """Whether k, M and B multiply. They do not in 12B beside 12A, or in a lone 150k among years."""
+    has_one = cells.str.contains(_MAGNITUDE)
+    if not has_one.any() or any(re.fullmatch("[AC-JLN-Z]", unit) for unit in units):
+        return False
+    is_lone = has_one.sum() < min(3, len(cells) / 10)
+    return not is_lone or bool((sizes.filter(~has_one) / 100 > sizes.filter(has_one).min()).any())
+
+
 def _as_durations(cells: pl.Series) -> _Reading | None:
     fits = cells.str.contains(durations.DURATION) & cells.str.contains("[0-9]")
     if not (fits & (~cells.str.contains(numbers.NUMBER) | cells.str.contains("min"))).any():  # 5 m may be metres
         return None
-    return _Reading(CellFormat("number", unit=durations.find_unit(cells)), fits)
+    unit = durations.find_unit(cells)
+    return _Reading(CellFormat("number", unit=unit), durations.read_durations(cells, unit).is_not_null())
 
 
 def _as_dates(cells: pl.Series) -> _Reading | None:

@@ -12,10 +12,10 @@ CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫₱]|USD|EUR|GBP|CHF|JPY
 MARK = r"(?:[*#†‡]+|\[\w{1,3}\]|\([a-z]\))"  # that points to a footnote
 # Written in the syntax that Python and Polars share.
 NUMBER = (
-    rf"^(?P<open>\()?(?P<sign>[-+−–])? ?(?P<before>{CURRENCY})? ?(?P<inner>[-−–])?"
+    rf"^(?:=\"|')?(?P<open>\()?(?P<sign>[-+−–])? ?(?P<before>{CURRENCY})? ?(?P<inner>[-−–])?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’]|\s[0-9]{3})*)(?P<power>[eE][-+−]?[0-9]+)?"
     rf"\s?(?P<after>(?:[kKM] ?)?{CURRENCY}|(?:[%‰°/]|[^\W\d_])(?:[%°/.^]|[^\W\d_]){{0,11}}[23]?)?(?P<close>[-−)])?"
-    rf"\s?{MARK}?$"
+    rf"\s?{MARK}?\"?$"
 )
 DOUBTFUL = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"  # a decimal, or a thousand
 _MAGNITUDES = {"k": 1e3, "K": 1e3, "thousand": 1e3, "M": 1e6, "mn": 1e6, "million": 1e6}

@@ -19,7 +19,7 @@ from fitline.errors import InputError
 from fitline.reading.delimited import Delimited
 from fitline.reading.formats import find_formats
 from fitline.reading.frames import DaskFrame, Frame, Parquet, from_pandas
-from fitline.reading.inputs import Input, readable
+from fitline.reading.inputs import Input, NoRows, readable
 from fitline.reading.names import listing, matches
 from fitline.reading.options import Expected, ReadOptions
 from fitline.reading.table import Part, Table
@@ -89,6 +89,7 @@ def _open_all(
     """The inputs, and the user's files among them. Many small files are joined, since each input has a fixed cost."""
     sources: list[Input] = []
     paths: list[Path] = []
+    empty: list[tuple[str, NoRows]] = []
     for item in items:
         if not isinstance(item, str):
             sources.append(_open_frame(item))
@@ -102,8 +103,15 @@ def _open_all(
                 path = _stored(item, paths[-1], cleanup)
             kind = _kind_of(path)
             may_join = len(items) > _FEW_FILES and sources and type(sources[-1]) is kind
-            if not (may_join and sources[-1].take(label, path)):
-                sources.append(Parquet(label, path) if kind is Parquet else kind(label, path, options, expected))
+            try:
+                if not (may_join and sources[-1].take(label, path)):
+                    sources.append(Parquet(label, path) if kind is Parquet else kind(label, path, options, expected))
+            except NoRows as error:
+                empty.append((label, error))
+    if not sources:
+        raise empty[0][1]
+    if empty:
+        sources[0].note("Skipped files that have no rows: $labels.", labels=[label for label, _ in empty])
     return sources, paths
 
 

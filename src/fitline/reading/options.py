@@ -8,6 +8,7 @@ from typing import Literal
 from fitline.errors import InputError
 
 Kind = Literal["number", "text", "date"]
+Range = tuple[float, float]
 
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -21,7 +22,6 @@ class Conventions:
     na: Sequence[str] = ()
     units: Mapping[str, str] = field(default_factory=dict)
     codes: Sequence[str] = ()  # the text columns in which NA is a category
-    carried: Sequence[str] = ()  # the text columns whose labels are carried down over empty cells
     zones: Mapping[str, str] = field(default_factory=dict)  # of the date columns that had one
     first_years: Mapping[str, int] = field(default_factory=dict)  # of the century that two-digit years fall in
     encoding: str | None = None  # if it was not Unicode
@@ -33,7 +33,7 @@ class Expected:
 
     measures: Sequence[str | int] = ()  # the target and the weight, which are never dates
     kinds: Mapping[str, Kind] = field(default_factory=dict)  # these override inference
-    sizes: Mapping[str, float] = field(default_factory=dict)  # the largest that the model's numbers were
+    ranges: Mapping[str, Range] = field(default_factory=dict)  # of the model's numbers
     layouts: Sequence[Sequence[str]] = ()  # names for the columns of a file with no header, by their number
     conventions: Conventions | None = None
     every_row: bool = False  # each row is owed a result, so none that may be data is skipped

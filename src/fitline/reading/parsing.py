@@ -1,42 +1,86 @@
-"""Blocks of lines as frames of cells: by Polars where all rows are of the table's length, and else from split rows."""
+"""Blocks of lines as frames of the rows that are data.
 
-from collections.abc import Collection, Iterator, Sequence
+Polars parses rows that are all of the table's length. The rest are split by the standard library, which is many
+times slower but keeps each row as it was written.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
 import polars as pl
 
+from fitline.reading.aligned import Span, realigned
+from fitline.reading.body import Body
 from fitline.reading.inputs import LINE_NUMBER, cells_of, pick
 from fitline.reading.layout import Layout
-from fitline.reading.rows import Row
-from fitline.reading.splitting import single_spaced
+from fitline.reading.rows import rows_of
+from fitline.reading.splitting import single_spaced, split
 from fitline.reading.text import without_gaps
+
+_FEW_LINES = 1 << 16  # bytes
 
 
 class Parsed(NamedTuple):
     frame: pl.DataFrame  # with LINE_NUMBER
     following: int  # the line after its rows
+    carried: bytes = b""  # the start of a row that the block cut within quotes
 
 
-@dataclass(frozen=True)
+@dataclass
 class Parser:
     sep: str
+    spans: Sequence[Span]
     layout: Layout
     names: Sequence[str]
+    body: Body
+    floats: set[str]  # the columns to parse as numbers at once
 
-    def parse(self, block: bytes, line: int, floats: set[str]) -> Parsed | None:
-        """The rows from `line` on, unless they need splitting one by one.
+    def parse(self, block: bytes, line: int) -> Parsed:
+        if self.floats and (parsed := self._quickly(block, line, self.floats)):
+            return parsed
+        parsed = self._as_text(block, line)
+        self.floats = {name for name in self.floats if _is_plain(cells_of(parsed.frame, name))}  # for later blocks
+        return parsed
 
-        A column among `floats` that proves not to be plain leaves that set, which spares later blocks the attempt.
-        """
+    def _as_text(self, block: bytes, line: int) -> Parsed:
+        """A block that Polars refuses is halved, so that a few odd lines slow only their neighbours."""
+        if parsed := self._quickly(block, line, ()):
+            return parsed
+        if len(block) > _FEW_LINES and (middle := block.rfind(b"\n", 0, len(block) // 2) + 1):
+            head = self._as_text(block[:middle], line)
+            read = self._as_text if len(head.carried) < middle // 2 else self._row_by_row  # a quote that runs on
+            tail = read(head.carried + block[middle:], head.following)
+            return tail._replace(frame=pl.concat([head.frame, tail.frame]))
+        return self._row_by_row(block, line)
+
+    def _row_by_row(self, block: bytes, line: int) -> Parsed:
+        lines = block.splitlines(keepends=True)
+        rows, used = split(lines, self.sep, line)
+        if self.spans:
+            rows = [realigned(row, lines[row.line - line], self.spans) for row in rows]
+        skipped = set(self.body.skipped(rows))
+        rows = [row for row in rows if row.line not in skipped]
+        rows = [
+            row._replace(cells=[self.sep.join(row.cells)]) if row.line in self.body.emptied else row for row in rows
+        ]
+        columns = list(islice(zip_longest(*(row.cells for row in rows)), self.layout.width))
+        columns += [(None,) * len(rows)] * (self.layout.width - len(columns))
+        frame = pl.DataFrame([pl.Series(str(index), columns[index], pl.String) for index in self.layout.kept])
+        frame = frame.select(pl.all().replace("", None)).hstack([pl.Series([row.line for row in rows], dtype=pl.Int64)])
+        frame.columns = [*self.names, LINE_NUMBER]
+        return Parsed(frame, line + used, b"".join(lines[used:]))
+
+    def _quickly(self, block: bytes, line: int, floats: Collection[str]) -> Parsed | None:
         if not block or (b'"' in block and block.count(b'"') % 2):
             return None
-        if self.sep == " ":
-            block = b"".join(single_spaced(block.splitlines()))
-        parsed = self._by_polars(block, line, floats)
-        if parsed is None and floats and (parsed := self._by_polars(block, line, ())):
-            floats -= {name for name in floats if not _is_plain(cells_of(parsed.frame, name))}
+        parsed = self._by_polars(
+            b"".join(single_spaced(block.splitlines())) if self.sep == " " else block, line, floats
+        )
+        if parsed and (is_doubtful := self._doubtful(parsed.frame)).any():
+            rows = rows_of(parsed.frame.filter(is_doubtful), self.layout.kept, self.layout.width)
+            return parsed._replace(frame=parsed.frame.filter(~parsed.frame[LINE_NUMBER].is_in(self.body.skipped(rows))))
         return parsed
 
     def _by_polars(self, block: bytes, line: int, floats: Collection[str]) -> Parsed | None:
@@ -68,47 +112,32 @@ class Parser:
             return None
         return Parsed(pick(frame, self.names).hstack([lines.alias(LINE_NUMBER)]), following)
 
-    def doubtful_rows(self, frame: pl.DataFrame) -> Iterator[Row]:
-        """The parsed rows that are not plainly data: those with no number, or that start as a note or a header does."""
-        layout = self.layout
-        is_doubtful = pl.repeat(True, frame.height, eager=True)
-        for name in layout.value_names(self.names) or self.names:
+    def _doubtful(self, frame: pl.DataFrame) -> pl.Series:
+        """The rows for `Body` to look at: those with no number, and those that start as a note or the header does."""
+        forms, kept = self.layout.shape.forms, self.layout.kept
+        values = [name for name, index in zip(self.names, kept, strict=True) if index in forms]
+        lacks = pl.repeat(True, frame.height, eager=True)
+        for name in values or self.names:
             cells = cells_of(frame, name)
-            is_text = cells.dtype == pl.String and bool(layout.shape.forms)
-            is_doubtful &= ~cells.str.contains("[0-9]").fill_null(False) if is_text else cells.is_null()
-            if not is_doubtful.any():
+            lacks &= (
+                ~cells.str.contains("[0-9]").fill_null(False)
+                if values and cells.dtype == pl.String
+                else cells.is_null()
+            )
+            if not lacks.any():
                 break
-        if is_doubtful.any() and layout.shape.forms:
-            is_doubtful.scatter(is_doubtful.arg_true(), self._are_more_than_gaps(frame.filter(is_doubtful)))
-        if (first := cells_of(frame, self.names[0])).dtype == pl.String:
-            is_odd = first.str.starts_with("#")
-            if layout.names:
-                is_odd |= first == layout.names.cell(layout.kept[0])
-            if layout.kept[0] in layout.shape.forms:
-                is_odd |= first.str.contains(r"^\D*\p{L}\D*\p{L}\D*\p{L}\D*$")  # a word, longer than NA
-            is_doubtful |= is_odd.fill_null(False)
-        if is_doubtful.any():
-            for *values, line in frame.filter(is_doubtful).iter_rows():
-                row = dict(zip(layout.kept, values, strict=True))
-                yield Row(line, ["" if row.get(index) is None else row[index] for index in range(layout.width)])
-
-    def _are_more_than_gaps(self, rows: pl.DataFrame) -> pl.Series:
-        """Of rows with no number, those that have a word in its place, or little else. The rest just lack values."""
-        filled = sum((cells_of(rows, name).is_not_null().cast(pl.Int32) for name in self.names), pl.Series([0]))
-        found = filled <= (1 if len(self.names) > 2 else 0)
-        for name in self.layout.value_names(self.names):
-            found |= without_gaps(cells_of(rows, name).cast(pl.String), ()).is_not_null()
-        return found
-
-    def frame_of(self, rows: Sequence[Row]) -> pl.DataFrame:
-        """Split rows as text, with nulls for the cells that they lack."""
-        width = self.layout.width
-        columns = list(islice(zip_longest(*(row.cells for row in rows)), width))
-        columns += [(None,) * len(rows)] * (width - len(columns))
-        cells = [pl.Series(str(index), columns[index], pl.String) for index in self.layout.kept]
-        frame = pl.DataFrame(cells).select(pl.all().replace("", None))
-        frame.columns = list(self.names)
-        return frame.hstack([pl.Series(LINE_NUMBER, [row.line for row in rows], pl.Int64)])
+        else:  # a row that merely has gaps for its values is data, and there may be many
+            rows = frame.filter(lacks)
+            is_odd = rows.select(pl.sum_horizontal(pl.all().is_not_null()) <= min(2, len(self.names) - 1)).to_series()
+            for name in values:
+                is_odd |= without_gaps(cells_of(rows, name).cast(pl.String), ()).is_not_null()
+            lacks.scatter(lacks.arg_true(), is_odd)
+        if (first := cells_of(frame, self.names[0])).dtype != pl.String:
+            return lacks
+        is_odd = first.str.contains(r"^#|: |^\D{3,}$|.{36}" if kept[0] in forms else "^#|: ")
+        if self.layout.header:
+            is_odd |= first == self.layout.header.cell(kept[0])
+        return lacks | is_odd.fill_null(False)
 
 
 def _is_plain(cells: pl.Series) -> bool:

@@ -32,11 +32,13 @@ class Remarks:
         """One of each kind, under the name of its file unless all inputs have the very same."""
         kinds: dict[str, list[tuple[str, Note]]] = {}
         for label, note in self.by_file:
-            kinds.setdefault(f"{note.template}{note.values.get('column')}", []).append((label, note))
+            kinds.setdefault(f"{note.template}{note.values.get('column')}{note.values.get('others')}", []).append(
+                (label, note)
+            )
         notes = []
         for (label, first), *others in kinds.values():
             is_universal = len(others) + 1 == self.inputs and all(note == first for _, note in others)
-            if is_universal or (label in str(first.values.get("where")) and not others):
+            if is_universal or (label in str(first.values) and not others):
                 notes.append(first)
             else:
                 files = f"{label} (and likewise {len(others):,} more)" if others else label

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import median
 from typing import Any, Literal, NamedTuple, TypeVar
+
+import polars as pl
 
 from fitline.reading.dates import is_date
 from fitline.reading.durations import is_duration
@@ -22,6 +24,7 @@ _SAMPLED_ROWS, _SAMPLED_COLUMNS = 24, 60
 class Row(NamedTuple):
     line: int
     cells: Sequence[Any]  # text, or a workbook's objects
+    is_comment: bool = False  # whose mark was taken off
 
     def cell(self, index: int) -> str:
         return written(self.cells[index]).strip() if index < len(self.cells) else ""
@@ -34,6 +37,13 @@ class Row(NamedTuple):
 
     def quoted(self) -> str:
         return shortened(" ".join(self.filled()))
+
+
+def rows_of(frame: pl.DataFrame, positions: Sequence[int], width: int = 0) -> Iterator[Row]:
+    """A frame's rows with their cells back at these `positions`. Its last column holds their lines."""
+    for *values, line in frame.iter_rows():
+        cells = {at: value for at, value in zip(positions, values, strict=True) if value is not None}
+        yield Row(line, [cells.get(at, "") for at in range(max(width, positions[-1] + 1))])
 
 
 def shortened(text: str) -> str:
@@ -105,8 +115,9 @@ class Shape:
         return values > words and 2 * values > self.usual
 
 
-def shape_of(rows: Sequence[Row], na: Iterable[str]) -> Shape:
-    """The shape of most rows, by a sample. Names, titles and notes are too few or too narrow to count."""
+def shape_of(rows: Sequence[Row], top: int, na: Iterable[str]) -> Shape:
+    """The shape of most rows, under line `top`. Names, titles and notes are too few or too narrow to count."""
+    rows = [row for row in rows if row.line > top and not is_comment(row.cell(0))] or rows
     sample = spread(rows[1:] or rows, 4 * _SAMPLED_ROWS)
     sizes = [len(row.filled()) for row in sample]
     typical = sum(size * size for size in sizes) / sum(sizes)  # the size of the row that a typical cell is in

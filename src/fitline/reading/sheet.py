@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 
 import polars as pl
 
@@ -11,64 +10,69 @@ from fitline.reading.body import Body
 from fitline.reading.inputs import LINE_NUMBER, Input, pick
 from fitline.reading.layout import Layout
 from fitline.reading.options import Expected, ReadOptions
-from fitline.reading.totals import find_totals, labelled
+from fitline.reading.rows import rows_of
+from fitline.reading.totals import CLOSING_ROWS, find_totals, labelled, may_close
 
 _MOST_LABELS, _MOST_SUMMED = 3, 12  # columns
+
+Frames = Iterator[tuple[pl.DataFrame, bool]]  # each with whether it is the last
 
 
 class Sheet(Input):
     layout: Layout
-    is_laid_out = is_costly = True
 
-    def __init__(self, label: str, path: Path, options: ReadOptions, expected: Expected) -> None:
-        super().__init__(label, path)
+    def __init__(self, label: str, options: ReadOptions, expected: Expected) -> None:
+        super().__init__(label)
         self._is_named, self._every_row = bool(options.header), expected.every_row
         self._totals: list[int] | None = None  # their lines, once a pass has settled them
+        self._closing: dict[int, bool] = {}
 
     @abstractmethod
-    def _frames(self, body: Body, floats: Collection[str], is_sample: bool) -> Iterator[pl.DataFrame]:
-        """The rows that `body` takes for data, with all their columns."""
+    def _frames(self, floats: Collection[str], is_sample: bool) -> Frames:
+        """The rows that a `Body` takes for data, with all their columns."""
 
-    def chunks(self, columns: Sequence[str], floats: Collection[str] = ()) -> Iterator[pl.DataFrame]:
-        return self._chunks(columns, floats, is_sample=False)
+    def _body(self) -> Body:
+        return Body(self, self.layout, self._is_named, self._every_row)
 
-    def samples(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        return self._chunks(columns, (), is_sample=True)
-
-    def _chunks(self, columns: Sequence[str], floats: Collection[str], is_sample: bool) -> Iterator[pl.DataFrame]:
-        body, rows = self._body(), 0
-        for frame in self._frames(body, floats, is_sample):
-            rows += frame.height
-            body.report(rows)
-            if self._totals is None and self._summed and (body.closing or labelled(frame, self._labels(frame)).any()):
-                self._settle_totals(self._labels(frame))
+    def chunks(
+        self, columns: Sequence[str], floats: Collection[str] = (), is_sample: bool = False
+    ) -> Iterator[pl.DataFrame]:
+        for frame, is_suspect in self._with_suspects(floats, is_sample):
+            if self._totals is None and is_suspect.any():
+                self._settle_totals()
             if self._totals:
                 frame = frame.filter(~frame[LINE_NUMBER].is_in(self._totals))
             if frame.height:
                 yield pick(frame, [*columns, LINE_NUMBER])
 
-    def _body(self) -> Body:
-        return Body(self, self.layout, self._is_named, self._every_row)
+    def _with_suspects(self, floats: Collection[str], is_sample: bool) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
+        """Each frame, and whether each of its rows may be a total."""
+        shape, kept = self.layout.shape, self.layout.kept
+        labels = [name for name, index in zip(self.names[:10], kept, strict=False) if index not in shape.forms]
+        for frame, is_last in self._frames(floats, is_sample):
+            if is_last:
+                frame = _without_padding(frame) if self._every_row and len(kept) > 1 else frame
+                self._closing = may_close(list(rows_of(frame.tail(CLOSING_ROWS), kept)), shape, self._every_row)
+            is_suspect = labelled(frame, labels[:_MOST_LABELS])
+            yield frame, is_suspect | frame[LINE_NUMBER].is_in(list(self._closing)) if self._closing else is_suspect
 
-    @property
-    def _summed(self) -> list[str]:
+    def _settle_totals(self) -> None:
+        """It costs a pass, so only a suspect row calls for it."""
         forms = self.layout.shape.forms
         pairs = zip(self.names, self.layout.kept, strict=True)
-        return [name for name, index in pairs if "date" not in forms.get(index, ["date"])][:_MOST_SUMMED]
-
-    def _labels(self, frame: pl.DataFrame) -> list[str]:
-        values = set(self.layout.value_names(self.names))
-        texts = (name for name in self.names[:10] if name not in values and frame[name].dtype == pl.String)
-        return list(texts)[:_MOST_LABELS]
-
-    def _settle_totals(self, labels: list[str]) -> None:
-        """It costs a pass, so only a suspect row calls for it."""
-        body = self._body()
-        frames = (frame for frame in self._frames(body, (), is_sample=False) if frame.height)
-        self._totals, kept = find_totals(frames, labels, self._summed, body.closing)
+        summed = [name for name, index in pairs if index in forms and "date" not in forms[index]][:_MOST_SUMMED]
+        found = find_totals(self._with_suspects((), False), summed) if summed else {}
+        self._totals = [line for line, is_total in found.items() if is_total or self._closing.get(line)]
+        kept = sorted(set(found).difference(self._totals))
         if self._totals:
             template = "Skipped $count of totals, starting at $where."
             self.note(template, count=counted(len(self._totals), self.place), where=self.where(self._totals[0]))
-        if kept:
-            template = "Kept $count labelled as totals, starting at $where, as they do not sum the others."
-            self.note(template, count=counted(len(kept), self.place), where=self.where(kept[0]))
+        if 0 < len(kept) <= _MOST_LABELS and not self._every_row:  # more would be a category
+            template = "Kept what may be a summary, as it does not sum the other rows: $where."
+            self.note(template, where=[self.where(line) for line in kept])
+
+
+def _without_padding(frame: pl.DataFrame) -> pl.DataFrame:
+    """One empty row at the end is a row of gaps, as pandas writes it. Several are a spreadsheet's padding."""
+    filled = frame.select(pl.any_horizontal(pl.all().exclude(LINE_NUMBER).is_not_null())).to_series().arg_true()
+    return frame.head(filled[-1] + 1) if len(filled) and filled[-1] + 2 < frame.height else frame

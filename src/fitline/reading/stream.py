@@ -7,69 +7,49 @@ from itertools import islice
 from fitline.reading.blocks import TextFile
 from fitline.reading.inputs import JOINED_FILES, SMALL_FILE, File
 
-# From a file's lines and the stream's number for the first: those that others may follow, or None if none may.
-Trim = Callable[[bytes, int], bytes | None]
-
 
 class Stream:
     def __init__(self, text: TextFile, start: int, header: list[bytes]) -> None:
-        self._texts, self._start, self._header = [text], start, header
-        self._lengths: list[int] = []  # in bytes, of each joined file's rows
-        self._bytes, self._next_line = 0, start
+        self.texts, self._start, self._header = [text], start, header
+        self._bytes, self._next_line = 0, start  # of the files joined so far
         self.fraction = 0.0
 
-    @property
-    def encoding(self) -> str | None:
-        """The first file's, if it is not Unicode."""
-        found = self._texts[0].encoding
-        return None if not found or found.lower().startswith(("utf", "ascii")) else found
+    def take(self, text: TextFile, may_join: Callable[[bytes], bool]) -> File | None:
+        """Add a file's lines to the end, if it is small, has the same header, and they `may_join` the others."""
+        if self._bytes >= JOINED_FILES or not (self._bytes or self._add(self.texts[0], may_join)):
+            return None
+        first = self._next_line
+        if not self._add(text, may_join):
+            return None
+        self.texts.append(text)
+        return File(text.label, first, first - self._start)
 
-    def take(self, text: TextFile, files: list[File], trim: Trim) -> bool:
-        """Add a file's rows to the end, and the file to `files`, if it is small and has the same header."""
-        if self._bytes >= JOINED_FILES or not (self._lengths or self._add(self._texts[0], trim)):
-            self._bytes = JOINED_FILES
-            return False
-        files.append(File(text.label, text.path, self._next_line, self._next_line - self._start))
-        if not self._add(text, trim):
-            files.pop()
-            return False
-        self._texts.append(text)
-        return True
-
-    def _add(self, text: TextFile, trim: Trim) -> bool:
+    def _add(self, text: TextFile, may_join: Callable[[bytes], bool]) -> bool:
         whole, is_whole = next(text.blocks(SMALL_FILE))
         above, lines = _cut(whole, self._start - 1)
-        if not is_whole or not lines or above[len(above) - len(self._header) :] != self._header:
+        if not (is_whole and lines and above[len(above) - len(self._header) :] == self._header and may_join(lines)):
             return False
-        if (rows := trim(lines, self._next_line)) is None:
-            return False
-        self._lengths.append(len(rows))
-        self._bytes += len(rows)
-        self._next_line += _ended(rows).count(b"\n")
+        self._bytes += len(lines)
+        self._next_line += _ended(lines).count(b"\n")
         return True
 
     def blocks(self, size: int) -> Iterator[tuple[bytes, bool]]:
         """Blocks of whole lines, each with whether it is the last."""
-        return self._joined_blocks(size) if len(self._texts) > 1 else self._own_blocks(size)
-
-    def _own_blocks(self, size: int) -> Iterator[tuple[bytes, bool]]:
-        text, skip = self._texts[0], self._start - 1
-        for block, is_last in text.blocks(size):
-            above, block = _cut(block, skip)
-            skip -= len(above)
-            self.fraction = text.fraction
-            yield block, is_last
-
-    def _joined_blocks(self, size: int) -> Iterator[tuple[bytes, bool]]:
-        block = bytearray()
-        for count, (text, length) in enumerate(zip(self._texts, self._lengths, strict=True), 1):
-            whole, _ = next(text.blocks(SMALL_FILE))
-            block += _ended(_cut(whole, self._start - 1)[1][:length])
-            is_last = count == len(self._texts)
-            if len(block) >= size or is_last:
-                self.fraction = count / len(self._texts)
-                yield bytes(block), is_last
-                block.clear()
+        skip = self._start - 1
+        if len(self.texts) == 1:
+            for block, is_last in self.texts[0].blocks(size):
+                above, block = _cut(block, skip)
+                skip -= len(above)
+                self.fraction = self.texts[0].fraction
+                yield block, is_last
+            return
+        joined = bytearray()
+        for count, text in enumerate(self.texts, 1):
+            joined += _ended(_cut(next(text.blocks(SMALL_FILE))[0], skip)[1])
+            if len(joined) >= size or count == len(self.texts):
+                self.fraction = count / len(self.texts)
+                yield bytes(joined), count == len(self.texts)
+                joined.clear()
 
 
 def _cut(text: bytes, count: int) -> tuple[list[bytes], bytes]:

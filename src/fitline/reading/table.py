@@ -53,7 +53,6 @@ class Table:
             na=self.options.na,
             units={name: column.unit for name, column in columns.items() if column.unit},
             codes=[name for name, column in columns.items() if column.codes],
-            carried=[name for name, column in columns.items() if column.fills_down],
             zones={name: column.zone for name, column in columns.items() if column.zone},
             first_years={name: column.first_year for name, column in columns.items() if column.first_year},
             encoding=next((part.source.encoding for part in self._parts if part.source.encoding), None),
@@ -101,20 +100,16 @@ class Table:
         for index, part in enumerate(self._parts):
             self._current, source = index, part.source
             plain = [name for name in names if _is_plain(part.columns[name])]
-            labels: dict[str, str] = {}  # the last in each column whose labels are carried down
             with readable(source.label):
                 for chunk in source.chunks(echoed or names, () if originals else plain):
-                    values = {name: self._typed(part, chunk, name, labels, checked) for name in names}
+                    values = {name: self._typed(part, chunk, name, checked) for name in names}
                     data = {name: chunk[name] for name in echoed}
                     for asked in columns:
                         data[prefix + asked] = _asked(asked, wanted, values, part, chunk)
                     yield pl.DataFrame(data).rechunk() if data else pl.DataFrame(height=chunk.height)
 
-    def _typed(self, part: Part, chunk: pl.DataFrame, name: str, labels: dict[str, str], checked: bool) -> pl.Series:
+    def _typed(self, part: Part, chunk: pl.DataFrame, name: str, checked: bool) -> pl.Series:
         cells, column, record = cells_of(chunk, name), part.columns[name], self._unreadable[name]
-        if column.fills_down:
-            cells = cells.forward_fill().fill_null(labels.get(name, ""))
-            labels[name] = cells[-1]
         converted = convert(cells, column, self.options.na)
         record.add(cells, converted, column, part.source, chunk[LINE_NUMBER])
         if checked and record.count:

@@ -10,7 +10,9 @@ from fitline.reading.names import INVISIBLE
 # Marks that name no category.
 _GAP = r"|n/a|n\.a\.?|<na>|nan|nat|null|\\n|\?+|#(?:n/a|na|div/0!|value!|ref!|num!|name\?|null!)"
 # Among numbers or dates, these are gaps too.
-_VALUE_GAP = rf"(?i)^(?:{_GAP}|na|none|nil|missing|unknown|n/d|n\.d\.|[-–—.…:*_]+)$"
+_VALUE_GAP = rf"(?i)^(?:{_GAP}|na|none|nil|missing|unknown|n/d|n\.d\.|[-–—.…*_]+|:(?: \w+)?)$"
+_RAISED = "[⁰¹²³⁴-⁹]+⁾?"
+_REMARK = r" [bdepu]{1,3}| +#.*"  # Eurostat's flags, such as p for provisional, or a comment
 # Whole numbers, and those in exponent form. Other digits stay as written, since 1.1 and 1.10 may be two labels.
 _FRACTION = r"^[+-]?(?:[0-9]+\.0*|[0-9]*\.[0-9]+[eE][+-]?[0-9]+)$"
 
@@ -24,8 +26,14 @@ def is_gap(cell: str) -> bool:
     return re.match(_VALUE_GAP, cell.strip()) is not None
 
 
-def without_gaps(cells: pl.Series, na: Sequence[str], pattern: str = _VALUE_GAP) -> pl.Series:
-    """Tidy cells, with null for each mark of a missing value."""
+def without_gaps(cells: pl.Series, na: Sequence[str]) -> pl.Series:
+    """Tidy cells of numbers or dates, with null for each mark of a missing value and * for one of a footnote."""
+    # Tidying would turn a superscript into a digit. After 10 it is likely a power, which is not read.
+    cells = cells.str.replace(rf"\b10({_RAISED})", "10^$1").str.replace(rf"(\d)(?:{_RAISED}|{_REMARK})\s*$", "$1*")
+    return _without(cells, na, _VALUE_GAP)
+
+
+def _without(cells: pl.Series, na: Sequence[str], pattern: str) -> pl.Series:
     cells = tidy(cells)
     gaps = cells.str.contains(pattern)
     if na:
@@ -42,7 +50,7 @@ def read_text(cells: pl.Series, na: Sequence[str], *, codes: bool, decimal: str 
     """Categories, spelled so that 1, 1.0 and a workbook's 1 are the same, as are TRUE and true."""
     written = cells.cast(pl.String)
     distinct = written.unique().drop_nulls()
-    clean = without_gaps(distinct, na, f"(?i)^(?:{_GAP}{'' if codes else '|na'})$")
+    clean = _without(distinct, na, f"(?i)^(?:{_GAP}{'' if codes else '|na'})$")
     cell = pl.col("cell")
     pointed = cell.str.replace(",", ".", literal=True) if decimal == "," else cell
     spelled = clean.to_frame("cell").select(

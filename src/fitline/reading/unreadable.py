@@ -43,7 +43,7 @@ class Unreadable:
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
             texts = pl.repeat(str(cells.dtype), len(bad), eager=True).alias("cells")
         else:
-            texts = text.tidy(cells.gather(bad).cast(pl.String))
+            texts = cells.gather(bad).cast(pl.String).str.strip_chars()
         self.cells.update(dict(texts.value_counts(sort=True).head(_MOST_COUNTED).iter_rows()))
 
         def message(index: int, problem: str) -> str:
@@ -53,7 +53,7 @@ class Unreadable:
         if not self.first:
             self.first = source.where(lines[bad[0]])
             self.problem = message(0, _problem(texts[0], column))
-        if not self.doubt and (doubt := _first_doubt(texts, column)):
+        if not self.doubt and (doubt := _first_doubt(text.tidy(texts), column)):
             self.doubt = message(*doubt)
 
     def merge(self, other: Unreadable) -> Unreadable:

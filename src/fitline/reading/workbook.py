@@ -1,23 +1,23 @@
 """One sheet of an xlsx, xls or ods workbook."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from fitline.notes import Option
-from fitline.reading.body import TAIL, Body
 from fitline.reading.frames import from_objects
 from fitline.reading.inputs import LINE_NUMBER, chunk_rows
-from fitline.reading.layout import HEAD, find_layout, find_shape
+from fitline.reading.layout import HEAD, find_layout
 from fitline.reading.names import find, listing
 from fitline.reading.numbers import written
 from fitline.reading.options import Expected, ReadOptions
-from fitline.reading.rows import Row
-from fitline.reading.sheet import Sheet
+from fitline.reading.rows import Row, shape_of
+from fitline.reading.sheet import Frames, Sheet
 from fitline.reading.xlsx import Package
 
 if TYPE_CHECKING:
@@ -25,33 +25,30 @@ if TYPE_CHECKING:
 
 
 class Workbook(Sheet):
-    is_costly = False
-
     def __init__(self, label: str, path: Path, options: ReadOptions, expected: Expected) -> None:
-        super().__init__(label, path, options, expected)
+        super().__init__(label, options, expected)
         package = Package(label, path)
         rows = self._rows(self._sheet(path, options.sheet, package), package)
-        filled = [row for row in rows if row.cells.count("") < len(row.cells)]  # far quicker than `is_blank`
-        head = [row for row in filled[: (options.header or 0) + HEAD] if not row.is_blank()]
-        self.layout = find_layout(self, head, find_shape(self, head, options), options.header, expected.names)
+        top = max(0, (options.header or 0) - 1)
+        filled = (row for row in rows if row.cells.count("") < len(row.cells))  # far quicker than `is_blank`
+        head = [row for row in islice(filled, top + HEAD) if not row.is_blank()]
+        if not head:
+            raise self.no_rows()
+        self.layout = find_layout(self, head, shape_of(head, top, options.na), options.header, expected)
 
-        self._loaded = body = super()._body()
-        rows = rows[self.layout.start - 1 :]
-        body.find_end([row for row in filled[-TAIL:] if row.line >= self.layout.start], is_cut=False)
+        body, rows = self._body(), rows[self.layout.start - 1 :]
         skipped = set(body.skipped(rows))
         rows = [row for row in rows if row.line < body.end and row.line not in skipped]
-        columns = (from_objects(row.cells[index] for row in rows) for index in self.layout.kept)
-        lines = pl.Series([row.line for row in rows], dtype=pl.Int64)
-        self._data = pl.DataFrame([*(column.alias(str(i)) for i, column in enumerate(columns)), lines])
+        body.report(len(rows))
+        columns = [from_objects(row.cells[index] for row in rows) for index in self.layout.kept]
+        self._columns = [*columns, pl.Series([row.line for row in rows], dtype=pl.Int64)]
 
-    def _body(self) -> Body:
-        return self._loaded
-
-    def _frames(self, body: Body, floats: Collection[str], is_sample: bool) -> Iterator[pl.DataFrame]:
-        self._data.columns = [*self.names, LINE_NUMBER]
-        for frame in self._data.iter_slices(chunk_rows(len(self.names))):
-            self.fraction = frame[LINE_NUMBER][-1] / self._data[LINE_NUMBER][-1]
-            yield frame
+    def _frames(self, floats: Collection[str], is_sample: bool) -> Frames:
+        whole = pl.DataFrame(dict(zip([*self.names, LINE_NUMBER], self._columns, strict=True)))
+        step = chunk_rows(len(self.names))
+        for start in range(0, whole.height, step):
+            self.fraction = min(1, (start + step) / whole.height)
+            yield whole.slice(start, step), start + step >= whole.height
 
     def _sheet(self, path: Path, wanted: str | None, package: Package) -> "CalamineSheet":
         """The wanted sheet, or else the first that holds a table."""

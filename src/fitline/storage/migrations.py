@@ -125,7 +125,6 @@ def _origin_from_version_1(old: Document) -> Document:
         "shuffle": False,
         "conventions": {
             **old["preparation"]["conventions"],
-            "carried": [],
             "zones": {},
             "first_years": {},
             "encoding": None,

@@ -166,7 +166,7 @@ def _load_value(values: Document, name: str) -> Value:
 def _dump_origin(origin: Origin) -> Document:
     return {
         **fields(origin, "layout shuffle"),
-        "conventions": fields(origin.conventions, "dates decimal na units codes carried zones first_years encoding"),
+        "conventions": fields(origin.conventions, "dates decimal na units codes zones first_years encoding"),
         "constants": [{**fields(each.column, "name kind"), "value": each.value} for each in origin.constants],
         "markers": {
             "columns": origin.markers.columns,
@@ -186,7 +186,6 @@ def _load_origin(saved: Document) -> Origin:
             na=texts(conventions, "na"),
             units=_texts_by_name(conventions["units"]),
             codes=texts(conventions, "codes"),
-            carried=texts(conventions, "carried"),
             zones=_texts_by_name(conventions["zones"]),
             first_years={name: whole_number(name, year, 1, 9999) for name, year in conventions["first_years"].items()},
             encoding=optional_text(conventions, "encoding"),

@@ -11,6 +11,8 @@ from fitline.views.text import number
 
 Dialect = Callable[[Option], str]
 
+_MOST_LISTED = 50
+
 HEADLINES = {
     "no_signal": "No signal",
     "underfit": "The model underfits",
@@ -39,7 +41,8 @@ def _word(value: Value, dialect: Dialect) -> str:
     if isinstance(value, Option):
         return dialect(value)
     if isinstance(value, list):
-        return ", ".join(value)
+        more = f" and {len(value) - _MOST_LISTED:,} more" if len(value) > _MOST_LISTED else ""
+        return ", ".join(value[:_MOST_LISTED]) + more
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):

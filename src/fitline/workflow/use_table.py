@@ -47,7 +47,7 @@ def opened(
     needed = [*features, preparation.target] if with_target else features
     expected = Expected(
         kinds=kinds,
-        sizes=_sizes(model),
+        ranges=_ranges(model),
         layouts=layouts,
         conventions=model.origin.conventions,
         every_row=not with_target,
@@ -61,14 +61,14 @@ def opened(
         yield table
 
 
-def _sizes(model: TableModel) -> dict[str, float]:
-    """How large each column's numbers were. The target's range is not kept, so its spread stands in."""
+def _ranges(model: TableModel) -> dict[str, tuple[float, float]]:
+    """Each column's low and high. The target's are not kept, so its spread stands in."""
     preparation, digest = model.preparation, model.fit.digest
-    largest = np.maximum(abs(digest.ranges.low), abs(digest.ranges.high))
-    sizes = {name: float(largest[place]) for name, place in preparation.number_places.items()}
-    reach = 3 * np.sqrt(digest.total_squares[0] / digest.weight)
-    ends = preparation.in_target_units(digest.target_mean[0] + np.array([-reach, reach]))
-    return sizes | {preparation.target: float(abs(ends).max())}
+    places = preparation.number_places.items()
+    ranges = {name: (digest.ranges.low[place], digest.ranges.high[place]) for name, place in places}
+    reach = 2 * np.sqrt(digest.total_squares[0] / digest.weight)
+    low, high = preparation.in_target_units(digest.target_mean[0] + np.array([-reach, reach]))
+    return ranges | {preparation.target: (low, high)}
 
 
 class Predicted(NamedTuple):
