@@ -19,6 +19,7 @@ SUITES = {
     "quality": "tables",
     "coverage": "coverage",
     "commands": "tables",
+    "files": "files",
     "streaming": "large",
     "cluster": "large",
     "shapes": "untuned",

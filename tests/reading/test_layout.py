@@ -104,6 +104,11 @@ def test_a_row_named_total_is_kept_unless_it_adds_up(read):
     assert "does not sum the other rows: line 4" in notes
 
 
+def test_rows_of_junk_do_not_end_the_table(read):
+    junk = "An old car for sale at a good price,ask,\nJeep,old,ask\n"
+    assert read("name,year,price\n" + "a,2001,5\n" * 20 + junk + "b,2002,6\n" * 20)[0]["price"][-20:] == [6] * 20
+
+
 def test_each_of_two_tables_can_be_chosen(read):
     both = CLEAN + "\nLast year\n" + CLEAN.replace("00\n", "\n")
     table, notes = read(both, header=1)
@@ -208,6 +213,7 @@ def test_summaries_at_the_foot(read, summary):
         ('x\n1\n\n3\n""\n', [1, None, 3, None]),
         ('x\n1\n2\n""\n""\n', [1, 2, None, None]),
         ("x,z\n,\n", [None]),
+        ("x,z\n1,2\n3,4\n,\nSpecial values,\n:,not available\n", [1, 3]),
         ("x,z\n-,-\ntbd,tbd\n1,2\n3,4\n#N/A,#N/A\n", [None, None, 1, 3, None]),
         ("x,z\nkg,m\n1,2\n3,4\n", [1, 3]),
         ("id,x,z\n#1,,\nb,1,2\n#3,,\n", [None, 1, None]),

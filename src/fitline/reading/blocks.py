@@ -14,8 +14,9 @@ LONGEST_LINE = 1 << 22  # bytes
 _SHORT = 1 << 16
 _FEWEST_LINES = 8
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_CODE_PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"]
+_CODE_PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "mac-roman"]
 _EAST_ASIAN = ["gb18030", "big5", "cp932", "euc-jp", "cp949"]
+_NOT_WESTERN = rb"[\x81\x8d\x8f\x90\x9d]"  # bytes that Windows-1252 lacks
 _BY_CHANCE = 0.02  # the confidence that a lone µ or ° gives a script; Windows-1252 is then likeliest by far
 
 
@@ -97,7 +98,8 @@ class TextFile:
             raise InputError(
                 f"{self.label} is not text, Parquet or a workbook. Save it as one, or name its --encoding."
             )
-        return guess["encoding"] if guess["confidence"] > _BY_CHANCE else self.usual or "Windows-1252"
+        is_telling = guess["confidence"] > _BY_CHANCE or self.usual or re.search(_NOT_WESTERN, piece)
+        return guess["encoding"] if is_telling else "Windows-1252"
 
 
 def _pieces(stream: io.BufferedIOBase, size: int, total: int) -> Iterator[bytes]:

@@ -13,7 +13,6 @@ from fitline.reading.totals import TOTAL
 
 _MOST_MISSHAPEN = 0.05  # of the rows, past which the table itself was misread
 _SOURCE = r"(?i)(?:sources?|notes?|quelle|fuente|注|来源|数据来源)\s*[:：]"
-_SENTENCE = r"(?:\S+\s+){4}|.{45}|[*†©]"
 _DIGIT = re.compile("[0-9]")
 
 # What is done with a row that is not plainly data, as it is told to the user.
@@ -39,7 +38,7 @@ class Body:
         self._counts = Counter[str]()
         self._firsts: dict[str, Row] = {}
         self._title: Row | None = None  # the last lone word or note, which might head another table
-        self._last_skipped = 0
+        self._last_skipped = self._last_empty = -1
         self.end = sys.maxsize  # the line at which another table starts
         self.emptied: set[int] = set()  # lines that are owed a result, but whose cells cannot be placed
         self.cut_off = 0  # the last line, if it has no line end
@@ -55,7 +54,8 @@ class Body:
                     self.emptied.add(row.line)
                 elif outcome not in (_PADDED, _REMARKS):
                     self._last_skipped = row.line
-                    lines.append(row.line)
+                    # An empty row that only sets a note apart goes with it.
+                    lines += [row.line, self._last_empty] if self._last_empty == row.line - 1 else [row.line]
         return lines
 
     def _is_plain(self, row: Row) -> bool:
@@ -70,46 +70,45 @@ class Body:
     def _outcome(self, row: Row) -> str | None:
         layout, cells = self._layout, row.filled()
         if not cells:
+            self._last_empty = row.line
             return None if self._every_row and (len(row.cells) > 1 or layout.width == 1) else _EMPTY
         values, words = self._shape.tally(row)
-        is_apart = self._last_skipped == row.line - 1
         title = self._title if self._title and row.line - self._title.line <= 2 else None
         if tuple(cells) in self._above:
             if title and layout.header and cells == layout.header.filled():
                 self._end_at(title, row, layout.header)
             return _REPEATED
-        if self._is_note(row, values, words, is_apart):
-            self._title = row if len(cells) == 1 and not is_comment(cells[0]) else None
-            return _NOTE
-        if not values and words > 1 and (is_apart or title):
+        are_names = not values and words > 1 and len(set(cells)) == len(cells) and not any(map(_is_sentence, cells))
+        if are_names and self._last_empty >= (title or row).line - 1 and 2 * len(cells) > len(row.cells):
             self._end_at(title or row, row, None)
             return None
-        if not values and len(cells) == 1 and self._shape.forms:
+        if not values and len(cells) == 1 and self._shape.forms and not is_comment(cells[0]):
             self._title = row
-        return self._misfit(row, words)
+        return _NOTE if self._is_note(row, values, words) else self._misfit(row, words)
 
-    def _is_note(self, row: Row, values: int, words: int, is_apart: bool) -> bool:
+    def _is_note(self, row: Row, values: int, words: int) -> bool:
         """Whether a row has more to show for being a note than a row of data with gaps or bad cells has."""
         width, cells = self._layout.width, row.filled()
         lead, is_short = cells[0], len(row.cells) < width
         leads_values = self._layout.kept[0] in self._shape.forms and row.cell(self._layout.kept[0]) == lead
-        if (is_comment(lead) or re.search(TOTAL, lead)) and leads_values:
+        if (is_comment(lead) and (leads_values or is_short)) or (leads_values and re.search(TOTAL, lead)):
             return True
-        if (is_comment(lead) and is_short) or (re.match(_SOURCE, lead) and len(cells) <= 2):
+        if re.match(_SOURCE, lead) and len(cells) <= 2:
             return True
-        if not self._shape.forms or width == 1 or self._shape.agrees(row) or (values and not (words and is_apart)):
+        if not self._shape.forms or width == 1 or self._shape.agrees(row):
             return False
-        if len(cells) == 1 and (is_apart or (is_short and (words or not self._every_row))):
-            return True
-        is_sentence = re.match(_SENTENCE, lead) or (leads_values and len(lead) > 24)
-        return bool(values or (is_sentence and (words or len(cells) <= 2)) or (is_apart and len(row.cells) != width))
+        is_prose = len(cells) <= 2 and (any(map(_is_sentence, cells)) or (leads_values and len(lead) > 24))
+        if row.line - 1 in (self._last_empty, self._last_skipped):  # set apart, or under another note
+            return bool(words or (not values and (len(cells) == 1 or is_prose)))
+        return not values and (is_prose or (len(row.cells) == 1 and (bool(words) or not self._every_row)))
 
     def _misfit(self, row: Row, words: int) -> str | None:
         """A short row, or one with a remark after it, is data if nothing in it has slipped into another column."""
         beyond = [cell for index in range(self._layout.width, len(row.cells)) if (cell := row.cell(index))]
         if len(row.cells) <= self._layout.kept[-1]:
-            if row.line == self.cut_off and not self._counts[_PADDED] and not self._every_row:
-                return _NOTE  # its last cell may have lost digits too
+            is_scrap = row.line == self.cut_off or len(row.cells) == 1  # whose last cell may have lost digits too
+            if is_scrap and not self._counts[_PADDED] and not self._every_row:
+                return _NOTE
             return _MISSHAPEN if words or self._source.hides_gaps else _PADDED
         if beyond and (words or any(map(is_value, beyond))):
             return _MISSHAPEN
@@ -143,3 +142,7 @@ class Body:
             if row.line < self.end:
                 count = counted(self._counts[template], source.place)
                 source.note(template, count=count, where=source.where(row.line), text=row.quoted())
+
+
+def _is_sentence(cell: str) -> bool:
+    return len(cell) > 45 or len(cell.split()) > 4 or cell.startswith(("* ", "†", "©"))

@@ -118,11 +118,11 @@ def _as_numbers(cells: pl.Series) -> _Reading | None:
 
 def _has_magnitudes(cells: pl.Series, sizes: pl.Series, units: Collection[str]) -> bool:
     """Whether k, M and B multiply. They do not in 12B beside 12A, or in a lone 150k among years."""
-    has_one = cells.str.contains(_MAGNITUDE)
+    has_one = cells.str.contains(_MAGNITUDE) & sizes.is_not_null()
     if not has_one.any() or any(re.fullmatch("[AC-JLN-Z]", unit) for unit in units):
         return False
     is_lone = has_one.sum() < min(3, len(cells) / 10)
-    return not is_lone or bool((sizes.filter(~has_one) / 100 > sizes.filter(has_one).min()).any())
+    return not is_lone or bool((sizes.filter(~has_one) / 100 > sizes.filter(has_one).sort()[-1]).any())
 
 
 def _as_durations(cells: pl.Series) -> _Reading | None:

@@ -94,9 +94,18 @@ def _heading(rows: list[Row], shape: Shape, expected: Collection[str]) -> list[R
     top = next(filter(is_words, named), None) if keys else None
     runs = (i for i in range(top or 0, len(rows)) if all(map(is_data, range(i, min(i + _RUN, len(rows))))))
     above = [i for i in range(next(runs, len(rows))) if is_words(i) and not _is_title(rows[i], shape)]
+    if not above:
+        return []
     # Words among values may be a row of data with bad cells.
-    above = [i for i in above if not shape.tally(rows[i]).values or is_numbered(rows, i) or i == top] or above[:1]
-    paragraph = [i for i in above if rows[above[-1]].line - rows[i].line == above[-1] - i]  # with no blank line
+    tallies = {i: shape.tally(rows[i]) for i in above}
+    above = [
+        i for i, (values, words) in tallies.items() if words > 3 * values or is_numbered(rows, i) or i == top
+    ] or above[:1]
+    breaks = (
+        i for i in range(above[-1], 0, -1) if _is_title(rows[i - 1], shape) or rows[i].line > rows[i - 1].line + 1
+    )
+    first = next(breaks, 0)
+    paragraph = [i for i in above if i >= first]
     nearest = [rows[i] for i in sorted({*paragraph[:1], *paragraph[-_NEAR:]})]
     if top is not None and not any(hits_in(row.filled(), expected) for row in nearest):
         return [rows[top]]
