@@ -31,10 +31,17 @@ SAVED = {
     "names on each page": CLEAN.replace("Genève", "\ntown,area,price\nGenève"),
     "remark": CLEAN.replace("1500", "1500,provisional"),
     "stray quote": CLEAN.replace("Bern", '"Bern'),
+    "results below": CLEAN + ",,\n,slope,2.01\n,intercept,4.9\n",
     "cut off": CLEAN + "Basel,4",
     "junk at the end": CLEAN + "\x1a",
     "code fence": f"```csv\n{CLEAN}```\n",
-    "another table": CLEAN + "\nstation,from,to\nA,1,2\n",
+    "another table": CLEAN + "\nstation,from,to,by\nA,1,2,3\n",
+    "doubled line ends": ("Rents\n" + CLEAN).replace("\n", "\r\r\n"),
+    "a line break in a name": '"Flat\nin",,\n' + CLEAN.replace("price", '"price\n"'),
+    "a sentence above spaces": "# Measured on Monday by Ann\n" + CLEAN.replace(",", " "),
+    "a label before the names": "#Fields: " + CLEAN.replace(",", " ").replace("area", "area (m2)"),
+    "commas in the names alone": "# town,area,price\n" + CLEAN.replace(",", " ").partition("\n")[2],
+    "units with digits": CLEAN.replace("price\n", "price\n,1/s,N\n"),
     "footnote": CLEAN + "Total,,4800\n\nSource: survey, 2024\n",
 }
 
@@ -86,6 +93,10 @@ def test_public_tables(read, data, name, rows, width, last, gaps):
         ("k,from,to\na,1990,1995\nb,1991,\n", {"k": ["a", "b"], "from": [1990, 1991], "to": [1995, None]}),
         ("Data\nx,y\n1,2\n3,4\n", {"x": [1, 3], "y": [2, 4]}),
         ("colour,name\n#A50026,red\n#0000FF,blue\n", {"colour": ["#A50026", "#0000FF"], "name": ["red", "blue"]}),
+        ("Exported data\n1,27,0.5\n2,28,0.7\n", {"column 1": [1, 2], "column 2": [27, 28], "column 3": [0.5, 0.7]}),
+        ("g,y\nDirect,1\nSource: web,2\n", {"g": ["Direct", "Source: web"], "y": [1, 2]}),
+        ("y,x,z\n5,6,7\n8,9,9\n1,Provisional,\n", {"y": [5, 8], "x": [6, 9], "z": [7, 9]}),
+        (",Rate,\nState,,\n,1990,2000\nA,3.5,4\n", {"column 1": ["A"], "1990": [3.5], "2000": [4]}),
         ("land,2019,2020\nCH,5,6\n", {"land": ["CH"], "2019": [5], "2020": [6]}),
         ('"x" "y"\n"1" 5 6\n"2" 7 8\n', {"column 1": [1, 2], "x": [5, 7], "y": [6, 8]}),
         ("x,y\n1,2\n3,4\nTotal,6\n", {"x": [1, 3], "y": [2, 4]}),
@@ -107,6 +118,24 @@ def test_a_row_named_total_is_kept_unless_it_adds_up(read):
 def test_rows_of_junk_do_not_end_the_table(read):
     junk = "An old car for sale at a good price,ask,\nJeep,old,ask\n"
     assert read("name,year,price\n" + "a,2001,5\n" * 20 + junk + "b,2002,6\n" * 20)[0]["price"][-20:] == [6] * 20
+
+
+def test_titles_that_sound_like_statistics_are_data(read):
+    assert len(read("film,x,y\n" + "Up,1,2\nJaws,5,3\n" * 5 + "Mean Girls,33,41\nTotal Recall,52,17\n")[0]["y"]) == 12
+
+
+@pytest.mark.parametrize("odd", ["inf,,", "7,oops,", "nan,,", '"","",""', "see the note below the table,,"])
+@pytest.mark.parametrize("later", ["", "\n"])
+def test_every_pass_finds_the_same_rows(read, odd, later):
+    content = "x,y,z\n" + "1.5,2.5,3.5\n" * 30 + f",,\n{odd}\n" + f"4.5,5.5,6.5\n{later}" * 5
+    heights = {len(read(text, [name])[0][name]) for name in "xyz" for text in (content, content.replace("\n\n", "\n"))}
+    assert len(heights) == 1
+
+
+@pytest.mark.parametrize(("name", "rows"), [("Norris", 36), ("Pontius", 40), ("Filip", 82), ("Longley", 16)])
+def test_data_under_a_long_description(read, data, name, rows):
+    table = read(data / "nist" / f"{name}.dat")[0]
+    assert len(table["y"]) == rows
 
 
 def test_each_of_two_tables_can_be_chosen(read):
@@ -155,6 +184,7 @@ def test_a_rare_row_that_does_not_fit_is_named_and_never_shifted(read):
 
 def test_stray_quotes_swallow_no_row_and_true_ones_still_span_lines(read):
     assert read('item,x\n"big,1\nsmall",2\n"big,3\nsmall",4\n')[0]["x"] == [1, 2, 3, 4]
+    assert read('x,y,note\n1,2,"big\n3,4\n5,6,small"\n')[0]["x"] == [1, 3, 5]
     assert read('x,note\n1,"a, b\nc"\n2,"d\ne, f"\n')[0] == {"x": [1, 2], "note": ["a, b\nc", "d\ne, f"]}
 
 
@@ -214,7 +244,8 @@ def test_summaries_at_the_foot(read, summary):
         ('x\n1\n2\n""\n""\n', [1, 2, None, None]),
         ("x,z\n,\n", [None]),
         ("x,z\n1,2\n3,4\n,\nSpecial values,\n:,not available\n", [1, 3]),
-        ("x,z\n-,-\ntbd,tbd\n1,2\n3,4\n#N/A,#N/A\n", [None, None, 1, 3, None]),
+        ("x,z\nNA,?\n1,2\n3,4\n#N/A,#N/A\n", [None, 1, 3, None]),
+        ("x,z\nmm,s\nAvg,Avg\n1,2\n3,4\n", [1, 3]),
         ("x,z\nkg,m\n1,2\n3,4\n", [1, 3]),
         ("id,x,z\n#1,,\nb,1,2\n#3,,\n", [None, 1, None]),
         ("rating,x,z\nGood,10,2\nAverage,10,2\n", [10, 10]),
@@ -256,6 +287,7 @@ def test_header_option(read):
         (CLEAN.replace("Genève", '"Genève'), "line 4: a quote opens"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read"),
         ("<html><table><tr><td>1</td></tr></table>", "web page"),
+        (CLEAN + "\nBasel,absent,sick\nChur,4,5\n", "line 6: another table seems"),
         (b"PK\x03\x04broken", "Cannot read"),
         (b"PAR1\x15broken", "Cannot read"),
     ],

@@ -116,6 +116,11 @@ def test_several_files_match_by_name(save, tmp_path):
         pass
 
 
+def test_many_files_with_no_header_lose_no_row(read, save):
+    paths = [save("Exported data\n" * (not index) + "1;2\n3;4\n", f"{index}.csv") for index in range(20)]
+    assert read(paths)[0]["column 1"] == [1, 3] * 20
+
+
 def test_standard_input_is_reread_and_cleaned_up(monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"x,y\n1,2\n")))

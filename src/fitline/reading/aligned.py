@@ -39,6 +39,18 @@ def realigned(row: Row, line: bytes, spans: Sequence[Span]) -> Row:
     return row._replace(cells=cells if cells[-1] else cells[:-1])
 
 
+def as_names(row: Row, line: bytes, spans: Sequence[Span], width: int) -> Row:
+    """The row lined up. Words are one name for each column, once any label, units and commas are off, or a sentence."""
+    text = " ".join(row.cells)
+    if len(row.cells) == width or not any(map(is_value, row.cells)):
+        for names in row.cells, re.sub(r"^\w+:|[(\[].*?[)\]]", "", text).split(), re.split(r" *[,;] *", text):
+            if len(names) == width:
+                return row._replace(cells=[name.rstrip(",") for name in names])
+    row = realigned(row, line, spans)
+    is_sentence = len(row.cells) > width and 2 * sum(map(is_value, row.cells)) < width
+    return row._replace(cells=[text]) if is_sentence else row
+
+
 def _pieces(line: str) -> list[tuple[Span, str]]:
     """The cells of a line. Words with one space between them stay together."""
     pieces: list[tuple[Span, str]] = []

@@ -39,15 +39,13 @@ class TextFile:
             lines += islice(io.BytesIO(block), most - len(lines))
             if len(lines) >= min(most, _FEWEST_LINES):
                 break
-        return [line for each in lines for line in each.splitlines(keepends=True)]
+        return lines
 
     def blocks(self, size: int) -> Iterator[tuple[bytes, bool]]:
         """Blocks of about `size` bytes, each with whether it is the last, which holds any footer whole."""
         held = rest = b""
         for piece in self._decoded(size):
-            piece = rest + piece
-            if b"\n" not in piece:  # old Macintosh line ends; the last CR may yet be half of a CRLF
-                piece = piece[:-1].replace(b"\r", b"\n") + piece[-1:]
+            piece = _regular_ends(rest + piece)
             self._check_lines(piece)
             cut = piece.rfind(b"\n") + 1
             block, rest = piece[:cut], piece[cut:]
@@ -55,7 +53,7 @@ class TextFile:
                 yield held, False
                 held = b""
             held += block
-        yield held + rest, True
+        yield held + rest.replace(b"\r", b"\n"), True
 
     def _check_lines(self, piece: bytes) -> None:
         start = 0
@@ -100,6 +98,14 @@ class TextFile:
             )
         is_telling = guess["confidence"] > _BY_CHANCE or self.usual or re.search(_NOT_WESTERN, piece)
         return guess["encoding"] if is_telling else "Windows-1252"
+
+
+def _regular_ends(piece: bytes) -> bytes:
+    """With LF for a lone CR, and for CR CR LF. A CR at the very end may yet be followed by its LF."""
+    if b"\r" not in piece or piece.count(b"\r") == piece.count(b"\r\n"):
+        return piece
+    lines = piece.rstrip(b"\r")
+    return lines.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n") + piece[len(lines) :]
 
 
 def _pieces(stream: io.BufferedIOBase, size: int, total: int) -> Iterator[bytes]:

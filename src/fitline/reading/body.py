@@ -3,17 +3,21 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
+
+import polars as pl
 
 from fitline.notes import Option, counted
-from fitline.reading.inputs import Input
+from fitline.reading.inputs import Input, cells_of
 from fitline.reading.layout import Layout
-from fitline.reading.rows import Row, is_comment, is_value
+from fitline.reading.rows import Row, is_comment, is_value, rows_of
+from fitline.reading.text import without_gaps
 from fitline.reading.totals import TOTAL
 
 _MOST_MISSHAPEN = 0.05  # of the rows, past which the table itself was misread
 _SOURCE = r"(?i)(?:sources?|notes?|quelle|fuente|注|来源|数据来源)\s*[:：]"
-_DIGIT = re.compile("[0-9]")
+_LONG_VALUE = 36  # characters, which not even a date has
+_ODD_VALUE = rf"^[#%]|: |^\D{{3,}}$|.{{{_LONG_VALUE}}}"
 
 # What is done with a row that is not plainly data, as it is told to the user.
 _EMPTY = "Skipped $count that held nothing."
@@ -25,7 +29,7 @@ _REMARKS = "Left out the remarks beside $count, starting at $where: $text."
 
 
 class Body:
-    """One pass down the rows. It is shown, in order, at least those that are not plainly data."""
+    """One pass down the rows. Whole columns are screened, and only the doubtful rows are judged one by one."""
 
     def __init__(self, source: Input, layout: Layout, is_named: bool, every_row: bool) -> None:
         self._source, self._layout, self._shape = source, layout, layout.shape
@@ -33,39 +37,49 @@ class Body:
         self._every_row = every_row
         self._above = {tuple(row.filled()) for row in layout.above}
         self._unnamed = sorted(set(range(layout.width)).difference(layout.kept))
-        self._probes = [min(layout.shape.forms), max(layout.shape.forms)] if layout.shape.forms else []
-        self._first_name = layout.header.cell(layout.kept[0]) if layout.header else None
         self._counts = Counter[str]()
         self._firsts: dict[str, Row] = {}
-        self._title: Row | None = None  # the last lone word or note, which might head another table
+        self._title: Row | None = None  # the last lone word, which might head another table
         self._last_skipped = self._last_empty = -1
         self.end = sys.maxsize  # the line at which another table starts
         self.emptied: set[int] = set()  # lines that are owed a result, but whose cells cannot be placed
         self.cut_off = 0  # the last line, if it has no line end
 
-    def skipped(self, rows: Iterable[Row]) -> list[int]:
-        """The lines among these rows that are not data."""
-        lines = []
-        for row in rows:
-            if row.line < self.end and not self._is_plain(row) and (outcome := self._outcome(row)):
+    def skipped(self, frame: pl.DataFrame, written: Sequence[Row] = ()) -> set[int]:
+        """The lines of a frame that are not data. The same rows as `written` show cells that it lacks."""
+        layout, is_doubtful = self._layout, self._screen(frame)
+        doubtful = rows_of(frame.filter(is_doubtful), layout.kept, layout.width) if is_doubtful.any() else ()
+        shown = {row.line: row for row in doubtful}
+        for row in written:
+            was_realigned = self._source.hides_gaps and "" in row.cells
+            if len(row.cells) != layout.width or was_realigned or any(row.cells[index] for index in self._unnamed):
+                shown[row.line] = row
+        lines = set()
+        for line, row in sorted(shown.items()):
+            if line < self.end and (outcome := self._outcome(row)):
                 self._counts[outcome] += 1
                 self._firsts.setdefault(outcome, row)
                 if outcome == _MISSHAPEN and self._every_row:
-                    self.emptied.add(row.line)
+                    self.emptied.add(line)
                 elif outcome not in (_PADDED, _REMARKS):
-                    self._last_skipped = row.line
-                    # An empty row that only sets a note apart goes with it.
-                    lines += [row.line, self._last_empty] if self._last_empty == row.line - 1 else [row.line]
+                    self._last_skipped = line
+                    lines |= {line, line - 1} if self._last_empty == line - 1 else {line}  # with the space above it
         return lines
 
-    def _is_plain(self, row: Row) -> bool:
-        """A quick test that most rows pass: of full length, with a digit where the first and last values stand."""
-        cells, lead = row.cells, row.cell(self._layout.kept[0])
-        if len(cells) != self._layout.width or any(cells[index] for index in self._unnamed):
-            return False
-        if not self._probes or lead.startswith("#") or lead == self._first_name or ": " in lead:
-            return False
-        return all(type(cells[index]) is float or _DIGIT.search(str(cells[index])) for index in self._probes)
+    def _screen(self, frame: pl.DataFrame) -> pl.Series:
+        """The rows that lack values and have something odd instead, or that start as a note or the header does."""
+        layout, columns = self._layout, [cells_of(frame, name) for name in frame.columns[:-1]]
+        values = [cells for cells, index in zip(columns, layout.kept, strict=True) if index in layout.shape.forms]
+        found = ~_has_digits(values[0]) if values else columns[0].is_null()
+        for cells in values[1:]:
+            found |= cells.is_null()
+        if found.any():  # most such rows merely have gaps, and there may be many
+            is_odd = _are_odd([each.filter(found) for each in columns[:20]], [each.filter(found) for each in values])
+            found.scatter(found.arg_true(), is_odd)
+        if columns[0].dtype == pl.String:
+            found |= columns[0].str.contains(_ODD_VALUE if layout.kept[0] in layout.shape.forms else "^[#%]")
+            found |= columns[0] == (layout.header.cell(layout.kept[0]) if layout.header else "#")
+        return found.fill_null(False)
 
     def _outcome(self, row: Row) -> str | None:
         layout, cells = self._layout, row.filled()
@@ -76,11 +90,11 @@ class Body:
         title = self._title if self._title and row.line - self._title.line <= 2 else None
         if tuple(cells) in self._above:
             if title and layout.header and cells == layout.header.filled():
-                self._end_at(title, row, layout.header)
+                self._end_at(title, row)
             return _REPEATED
         are_names = not values and words > 1 and len(set(cells)) == len(cells) and not any(map(_is_sentence, cells))
         if are_names and self._last_empty >= (title or row).line - 1 and 2 * len(cells) > len(row.cells):
-            self._end_at(title or row, row, None)
+            self._end_at(title or row, row)
             return None
         if not values and len(cells) == 1 and self._shape.forms and not is_comment(cells[0]):
             self._title = row
@@ -91,16 +105,20 @@ class Body:
         width, cells = self._layout.width, row.filled()
         lead, is_short = cells[0], len(row.cells) < width
         leads_values = self._layout.kept[0] in self._shape.forms and row.cell(self._layout.kept[0]) == lead
-        if (is_comment(lead) and (leads_values or is_short)) or (leads_values and re.search(TOTAL, lead)):
+        is_marked = is_comment(lead) or re.match(_SOURCE, lead) is not None
+        if (is_marked and (leads_values or is_short)) or (leads_values and re.search(TOTAL, lead)):
             return True
-        if re.match(_SOURCE, lead) and len(cells) <= 2:
-            return True
-        if not self._shape.forms or width == 1 or self._shape.agrees(row):
+        if not self._shape.forms or width == 1:
             return False
-        is_prose = len(cells) <= 2 and (any(map(_is_sentence, cells)) or (leads_values and len(lead) > 24))
-        if row.line - 1 in (self._last_empty, self._last_skipped):  # set apart, or under another note
-            return bool(words or (not values and (len(cells) == 1 or is_prose)))
-        return not values and (is_prose or (len(row.cells) == 1 and (bool(words) or not self._every_row)))
+        is_apart = row.line - 1 in (self._last_empty, self._last_skipped)  # by space, or under another note
+        if values:
+            is_numbered = len(cells) == 2 < width and len(lead) <= 2 and words == 1
+            return is_numbered or (is_apart and words >= values)
+        is_prose = len(cells) <= 2 and (any(map(_is_sentence, cells)) or (leads_values and len(lead) > _LONG_VALUE))
+        is_bare_line = len(row.cells) == 1 and (words > 0 or not self._every_row)
+        return (
+            is_prose or is_bare_line or (is_apart and (words > 0 or len(cells) == 1)) or bool(re.match(_SOURCE, lead))
+        )
 
     def _misfit(self, row: Row, words: int) -> str | None:
         """A short row, or one with a remark after it, is data if nothing in it has slipped into another column."""
@@ -114,13 +132,14 @@ class Body:
             return _MISSHAPEN
         return _REMARKS if beyond or any(map(row.cell, self._unnamed)) else None
 
-    def _end_at(self, first: Row, names: Row, same_names: Row | None) -> None:
-        source = self._source
-        if same_names and not self._is_named:
+    def _end_at(self, first: Row, names: Row) -> None:
+        """Stop at another table. If it has as many columns, the user may want both, or it may be a row of bad cells."""
+        source, header = self._source, self._layout.header
+        if header and not self._is_named and len(names.filled()) == len(header.filled()):
             raise source.error(
                 first.line,
-                f"another table with the same names starts here, under {first.quoted()}. Read the first with --header "
-                f"{same_names.line} or this one with --header {names.line}, or remove the title to join them.",
+                f"another table seems to start here, with {first.quoted()}. Read the first with --header "
+                f"{header.line} or this one with --header {names.line}, or remove the line to join them.",
             )
         if len(source.files) > 1:  # stopping here would lose the files that follow
             raise source.error(names.line, f"another table starts with {names.quoted()}. Remove it from the file.")
@@ -146,3 +165,25 @@ class Body:
 
 def _is_sentence(cell: str) -> bool:
     return len(cell) > 45 or len(cell.split()) > 4 or cell.startswith(("* ", "†", "©"))
+
+
+def _has_digits(cells: pl.Series) -> pl.Series:
+    """The same for a column whether it was parsed as text or as numbers."""
+    if cells.dtype == pl.String:
+        return cells.str.contains("[0-9]").fill_null(False)
+    return cells.is_finite().fill_null(False) if cells.dtype.is_float() else cells.is_not_null()
+
+
+def _are_odd(columns: list[pl.Series], values: list[pl.Series]) -> pl.Series:
+    """Whether each row has hardly a cell, or a word among its `values`, or little but a sentence."""
+    texts = pl.DataFrame({str(at): cells.cast(pl.String).str.strip_chars() for at, cells in enumerate(columns)})
+    filled = texts.select(pl.sum_horizontal(pl.all().str.len_bytes() > 0)).to_series()
+    found = (filled <= (1 if len(columns) > 2 else 0)) | (
+        (filled <= 2) & texts["0"].str.contains(r":|\S+(?:\s+\S+){4}")
+    )
+    for cells in values:
+        if (is_word := cells.is_not_null() & ~_has_digits(cells)).any():
+            found |= is_word.scatter(
+                is_word.arg_true(), without_gaps(cells.filter(is_word).cast(pl.String), ()).is_not_null()
+            )
+    return found.fill_null(False)

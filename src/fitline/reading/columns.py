@@ -40,8 +40,13 @@ class Converted(NamedTuple):
     bad: pl.Series  # the positions of cells that are neither a gap nor surely their value
 
 
+def is_opaque(cells: pl.Series) -> bool:
+    """Whether the cells are lists, bytes or the like, which are no column's values."""
+    return cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object)
+
+
 def convert(cells: pl.Series, column: CellFormat, na: Sequence[str]) -> Converted:
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+    if is_opaque(cells):
         kinds = {"number": pl.Float64(), "date": pl.Datetime("us"), "text": pl.String()}
         return Converted(
             pl.Series(dtype=kinds[column.kind or "text"]).clear(len(cells)), cells.is_not_null().arg_true()
@@ -72,7 +77,7 @@ def _numbers(cells: pl.Series, column: CellFormat, na: Sequence[str]) -> Convert
         values = cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)
     elif cells.dtype == pl.Duration:
         values = cells.dt.total_microseconds() / 1e6
-    elif column.unit in (durations.HOURS, durations.MINUTES):
+    elif column.unit in durations.UNITS:
         clean = text.without_gaps(cells.cast(pl.String), na)
         values = durations.read_durations(clean, column.unit)
         bad = (values.is_null() & clean.is_not_null()).arg_true()

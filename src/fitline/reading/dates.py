@@ -11,6 +11,7 @@ from fitline.reading.durations import HOURS, read_durations
 from fitline.reading.text import tidy
 
 FIXED_OFFSET = r"[-+]\d\d(?::?\d\d)?"
+DOTTED_MONTH = r"(?:0[1-9]|1[0-2])\.(?:19|20)\d\d"  # which is also a number
 FIRST_YEAR = 1969  # of the century that two-digit years fall in, where nothing tells
 
 _MONTH = (
@@ -34,10 +35,10 @@ _SPELLINGS = _EITHER | {
     rf"{_YEAR}{_MARK}{_MONTH}{_MARK}{_PART}": "%Y %b %d",
     rf"{_YEAR}[-/]{_PART}|{_YEAR}年{_PART}月|{_YEAR}[- ]?m{_PART}": "%Y %m",
     rf"{_CENTURY}\d{{4}}": "%Y%m",
-    rf"{_PART}[-/]{_YEAR}": "%m %Y",
+    rf"{_PART}[-/]{_YEAR}|{DOTTED_MONTH}": "%m %Y",
     rf"(?:{_MONTH}|q[1-4]|[1-4]q)(?:{_MARK})?{_YEAR}": "%b %Y",
     rf"{_YEAR}(?:{_MARK}|:)?(?:{_MONTH}|q[1-4])": "%Y %b",
-    rf"(?:{_MONTH}|q[1-4])(?:[-/]| ?')\d\d": "%b %y",
+    rf"(?:{_MONTH}|q[1-4])(?:[-/]| ?')\d\d|[1-4]q\d\d": "%b %y",
     rf"{_YEAR}-?w\d\d": "%G %V",
 }
 # Written in the syntax that Python and Polars share.
@@ -74,8 +75,8 @@ def read_dates(cells: pl.Series, order: str, first_year: int = FIRST_YEAR) -> pl
     """The date in each tidy cell, or null. It is in UTC if the cell has an offset."""
     if (quick := read_iso(cells)) is not None:
         return quick
-    if cells.head(100).str.contains(_UNIX).any():
-        return _unix_times(cells)
+    if (is_unix := cells.str.contains(_UNIX)).any():
+        return _unix_times(cells).fill_null(read_dates(cells.set(is_unix.fill_null(False), None), order, first_year))
     parts = _parts(cells)
     days = _by_distinct(parts["day"], lambda days: _days(days.str.to_lowercase(), order, first_year))
     seconds = _by_distinct(parts["time"], lambda times: read_durations(times, HOURS)).fill_null(0)

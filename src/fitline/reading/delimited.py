@@ -6,13 +6,13 @@ from pathlib import Path
 
 from fitline.errors import InputError
 from fitline.notes import Option
-from fitline.reading.aligned import find_spans, realigned
+from fitline.reading.aligned import as_names, find_spans
 from fitline.reading.blocks import LONGEST_LINE, TextFile
 from fitline.reading.inputs import LINE_NUMBER, chunk_rows, readable
 from fitline.reading.layout import HEAD, find_layout
 from fitline.reading.options import Expected, ReadOptions
 from fitline.reading.parsing import Parser
-from fitline.reading.rows import Row, shape_of
+from fitline.reading.rows import Row, is_value, shape_of, spread
 from fitline.reading.sheet import Frames, Sheet
 from fitline.reading.splitting import declared_separator, find_separator, split
 from fitline.reading.stream import Stream
@@ -32,7 +32,7 @@ class Delimited(Sheet):
         super().__init__(label, options, expected)
         self._named_encoding = options.encoding
         text = TextFile(label, path, options.encoding, expected.conventions.encoding if expected.conventions else None)
-        top = max(0, (options.header or 0) - 1)
+        top = options.lines_above
         lines = text.head(SAMPLE_BYTES, top + HEAD)
         if lines and re.match(rb"(?i)\s*<(?:!doctype html|html|table|\?xml)", lines[0]):
             raise InputError(f"{label} is a web page or XML. Open it in a spreadsheet, and save it as xlsx or CSV.")
@@ -49,15 +49,17 @@ class Delimited(Sheet):
         rows = [row for row in rows if not row.is_blank()]
         if not rows:
             raise self.no_rows()
-        shape = shape_of(rows, top, options.na)
+        # Spaces cut prose into many cells too, so only rows of values have a say.
+        numeric = [row for row in spread(rows, 100) if sep == " " and _is_mostly_values(row)]
+        shape = shape_of(numeric if len(numeric) > 3 else rows, top, options.na)
         self.check_width(shape.width)
         data = [lines[row.line - 1] for row in rows[-50:] if sep == " " and shape.agrees(row)]
         self._spans = find_spans(data, shape.width)
         rows = [self._as_heading(row, lines, shape.width) for row in rows]
         self.layout = find_layout(self, [row for row in rows if not row.is_blank()], shape, options.header, expected)
 
-        header = lines[self.layout.header.line - 1 : self.layout.start - 1] if self.layout.header else []
-        self._stream = Stream(text, self.layout.start, header)
+        first = self.layout.header.line if self.layout.header else 1
+        self._stream = Stream(text, self.layout.start, lines[first - 1 : self.layout.start - 1])
         line_bytes = sum(map(len, lines)) // len(lines)
         self._block_bytes = max(SAMPLE_BYTES, min(BLOCK_BYTES, line_bytes * chunk_rows(self.layout.width)))
 
@@ -71,12 +73,11 @@ class Delimited(Sheet):
             if is_in_block or not (is_name or (len(row.cells) == width and row.cell(0) == "#")):
                 line = b" " * mark.end() + line[mark.end() :]
                 row = next(iter(split([line], self._sep, row.line)[0]), row)._replace(is_comment=True)
-        row = realigned(row, line, self._spans)
-        return row._replace(cells=[cell.rstrip(",") for cell in row.cells]) if row.is_comment else row
+        return as_names(row, line, self._spans, width) if self._sep == " " else row
 
-    def take(self, label: str, path: Path) -> bool:
+    def try_append(self, label: str, path: Path) -> bool:
         first = self._stream.texts[0]
-        file = self._stream.take(
+        file = self._stream.try_append(
             TextFile(label, path, self._named_encoding, first.legacy or first.usual), self._may_join
         )
         self.files += [file] if file else []
@@ -91,7 +92,7 @@ class Delimited(Sheet):
             return False
         tail, _ = split(lines.rsplit(b"\n", CLOSING_ROWS + 1)[1:], self._sep)
         full = [row for row in tail if len(row.cells) >= shape.width]
-        return not lines.count(b'"') % 2 and not may_close(full, shape, self._every_row)
+        return not lines.count(b'"') % 2 and not may_close(full, shape, self._every_row).suspects
 
     def _frames(self, floats: Collection[str], is_sample: bool) -> Frames:
         # Cells that stay text take several times the memory.
@@ -122,3 +123,7 @@ class Delimited(Sheet):
                 yield frame, is_last or has_ended
                 if has_ended:
                     return
+
+
+def _is_mostly_values(row: Row) -> bool:
+    return 2 * sum(map(is_value, row.cells[:10])) > len(row.cells[:10])

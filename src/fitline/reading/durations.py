@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-HOURS, MINUTES = "h:mm", "m:ss"  # the two readings of 12:30, which serve as a column's unit
+UNITS = HOURS, MINUTES = "h:mm", "m:ss"  # the two readings of 12:30, which serve as a column's unit
 
 _AMOUNT = r"[0-9]+(?:\.[0-9]+)?"
 # Written in the syntax that Python and Polars share.

@@ -77,7 +77,7 @@ def _unify(name: str, columns: Sequence[CellFormat], given: Kind | None) -> None
         for field in ("kind", "unit", "magnitudes", "codes", "zone", "first_year")
     }
     for column in columns:
-        if column.unit and not numbers.same_unit(column.unit, shared["unit"] or "") and ":" not in column.unit:
+        if column.unit and not numbers.same_unit(column.unit, shared["unit"] or ""):
             raise InputError(
                 f"{name!r} is in {shared['unit']!r} in one file and {column.unit!r} in another. Convert it."
             )
@@ -95,7 +95,7 @@ def _follow_model(
     if column.kind != "number":
         return
     unit, own = usual.units.get(trained, ""), column.unit
-    if unit in (durations.HOURS, durations.MINUTES) or numbers.split_magnitude(unit)[1] > 1:
+    if unit in durations.UNITS or numbers.split_magnitude(unit)[1] > 1:
         if own or column.magnitudes:
             column.unit, column.magnitudes = unit, False
     elif numbers.split_magnitude(own)[1] > 1 and not unit.isalpha():
@@ -158,7 +158,7 @@ def _usual_decimal(source: Input, name: str, column: CellFormat) -> str | None:
 def _note(source: Input, name: str, column: CellFormat) -> None:
     if column.kind != "number":
         return
-    if column.unit in (durations.HOURS, durations.MINUTES):
+    if column.unit in durations.UNITS:
         source.note("Read '$column' as seconds, and any time like 12:30 as $unit.", column=name, unit=column.unit)
     elif column.scale != 1:
         scale = "percents" if column.scale > 1 else "fractions"

@@ -78,7 +78,7 @@ class Parquet(Input):
         self.names = clean_names(stored[index] for index in self._kept)
         self._height: int | None = None
 
-    def take(self, label: str, path: Path) -> bool:
+    def try_append(self, label: str, path: Path) -> bool:
         size = path.stat().st_size
         if self._bytes >= JOINED_FILES or size > SMALL_FILE:
             return False

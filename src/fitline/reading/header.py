@@ -68,10 +68,10 @@ def is_unit(cell: str) -> bool:
     return re.fullmatch(_UNIT, cell) is not None
 
 
-def is_subheading(rows: Sequence[Row], index: int, shape: Shape, names: int) -> bool:
-    """Whether a row near the `names` holds units, a rule or more names. One word may be a bad cell in a row of data."""
+def is_subheading(rows: Sequence[Row], index: int, shape: Shape, header: int) -> bool:
+    """Whether a row under the one at `header` holds units, a rule or more names. One word may be a bad cell."""
     if any(
-        shape.agrees(row) and not is_numbered(rows, at) for at, row in enumerate(rows[names + 1 : index], names + 1)
+        shape.agrees(row) and not is_numbered(rows, at) for at, row in enumerate(rows[header + 1 : index], header + 1)
     ):
         return False
     row, cells = rows[index], rows[index].filled()
@@ -95,8 +95,7 @@ def is_numbered(rows: Sequence[Row], index: int) -> bool:
     steps = {round(b - a, 6) for a, b in pairwise(numbers)}
     is_labelled = not is_value(row.cell(0))
     if _are_years(numbers):
-        is_ordered = min(steps) > 0 or max(steps) < 0
-        return is_ordered and not _are_years(below) and len(numbers) >= (2 if is_labelled else 4)
+        return 0 not in steps and not _are_years(below) and len(numbers) >= (2 if is_labelled else 4)
     if len(steps) != 1 or 0 in steps or len({round(b - a, 6) for a, b in pairwise(below)}) == 1:
         return False
     is_range = len(numbers) >= 3 and numbers[:2] == [0, 1] and len(numbers) == min(len(row.filled()), _MOST_NUMBERS)
@@ -104,9 +103,9 @@ def is_numbered(rows: Sequence[Row], index: int) -> bool:
 
 
 def _names_all(above: Row, row: Row) -> bool:
-    """Whether the row right above has a word of its own for each of this one's cells, or all but one."""
-    words = {cell for cell in above.filled() if not is_value(cell)}
-    return above.line + 1 == row.line and len(words) >= max(2, len(row.filled()) - 1)
+    """Whether the row right above has a word of its own over each of this one's numbers."""
+    over = [above.cell(index) for index in range(len(row.cells)) if is_value(row.cell(index))]
+    return above.line + above.height == row.line and len(set(over) - {""}) == len(over)
 
 
 def _numbers_in(row: Row) -> list[float]:

@@ -83,7 +83,7 @@ class Input(ABC):
         For a sample, the caller will probably stop after the first.
         """
 
-    def take(self, label: str, path: Path) -> bool:
+    def try_append(self, label: str, path: Path) -> bool:
         """Add a small file's rows to the end, if it is laid out the same way. Returns whether it was."""
         return False
 

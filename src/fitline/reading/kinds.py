@@ -17,6 +17,7 @@ _DATED = r"(?i)date|datum|fecha|month|period|yyyy|日期|年月"
 _TIMED = (
     r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:(?:date|unix)?time(?:stamp)?|date|epoch|unix|created|ts|dt|at|utc)(?![a-z])"
 )
+_NAME_OR_CLOCK = r"^\d[A-JLN-Z][A-Z]?$|^(?:[01]?\d|2[0-4]):\d\d(?::\d\d)?(?i: ?[ap]m)?$"  # such as 4G or 18:00
 _MAGNITUDE = rf"\d[kKM]\b|\d ?(?:k|thousand|[mb]illion|[mb]n)\b|{numbers.CURRENCY}.*\d ?[KMBmb]\b|\d ?[KM] ?[$€£]"
 
 
@@ -46,6 +47,8 @@ def examine(
         cells = text.without_gaps(cells, na).drop_nulls()
     if cells.is_empty():
         return CellFormat()
+    if may_be_dates and cells[0][2:3] == "." and cells.str.contains(f"^{dates.DOTTED_MONTH}$").all():
+        return _dated(cells)
     if not (plain := cells.cast(pl.Float64, strict=False)).has_nulls():
         is_doubtful = cells.filter(cells.str.contains(".", literal=True)).str.contains(numbers.DOUBTFUL).all()
         return _examine_plain(name, plain, may_be_dates, None if is_doubtful else ".")
@@ -98,8 +101,11 @@ def _as_numbers(cells: pl.Series) -> _Reading | None:
         base: sum(n for unit, n in units.items() if numbers.same_unit(bases[unit], base)) for base in bases.values()
     }
     unit = max(sorted(shares), key=shares.__getitem__)
-    # Unlike 5 kg or 5%, $5 among bare numbers is surely on their scale.
-    unit = unit or next((base for base in shares if re.fullmatch(numbers.CURRENCY, base)), "")
+    # Among bare numbers a rare unit may be another scale, but a common one or a currency is theirs.
+    theirs = (
+        base for base in shares if base and (5 * shares[base] > len(cells) or re.fullmatch(numbers.CURRENCY, base))
+    )
+    unit = unit or next(theirs, "")
     if unit in ("st", "nd", "rd", "th") or cells.str.contains(r"^\d+-$").all():  # ranks, or ages from 50- on
         return None
     factor = numbers.factor_into(unit, magnitudes)
@@ -159,8 +165,8 @@ def _dated(cells: pl.Series, zone: str | None = None) -> CellFormat:
 def _are_labels(cells: pl.Series, best: _Reading) -> bool:
     """Whether a column is text although some of its cells read as values."""
     others, rows, distinct = cells.filter(~best.fits), len(cells), cells.n_unique()
-    if others.is_empty():  # a few times of day, each on many rows, are better told apart than lined up
-        return best.column.unit == durations.HOURS and distinct <= min(_SOME_LABELS, rows / 5) and _are_clocks(cells)
+    if others.is_empty():  # a few names or times of day, each on many rows, are better told apart than lined up
+        return distinct <= min(_SOME_LABELS, rows / 4) and bool(cells.str.contains(_NAME_OR_CLOCK).all())
     label, repeats = others.value_counts(sort=True).row(0)
     has_digit = bool(re.search(r"\d", label))
     values = cells.filter(best.fits).unique()
@@ -174,7 +180,3 @@ def _are_labels(cells: pl.Series, best: _Reading) -> bool:
     # Slips are few, or share a unit. Codes, as on tickets, are many and varied.
     codes = others.str.replace(r"^[\d.,]+ ?([a-zA-Z%])", "$1")
     return 2 * len(others) > rows or (len(others) > max(10, rows / 10) and codes.n_unique() > 5)
-
-
-def _are_clocks(cells: pl.Series) -> bool:
-    return bool(cells.str.contains(r"^(?:[01]?\d|2[0-4]):").all())

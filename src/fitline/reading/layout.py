@@ -30,42 +30,35 @@ class Layout:
         return max(self.shape.width, self.kept[-1] + 1)
 
 
-def find_layout(source: Input, rows: list[Row], shape: Shape, line: int | None, known: Expected) -> Layout:
+def find_layout(source: Input, rows: list[Row], shape: Shape, line: int | None, expected: Expected) -> Layout:
     """Lay out the first rows that are not blank, and give `source` its names and a note of what is skipped.
 
     `line` is that of the names if the user gave it, or 0 for none.
     """
-    expected = known.names
-    heading = _heading(rows, shape, expected) if line is None else [row for row in rows if row.line == line]
+    heading = _heading(rows, shape, expected.names) if line is None else [row for row in rows if row.line == line]
     if line and not heading:
         raise source.error(line, "there are no column names here. Check --header.")
     header, start = None, 0
     if heading:
-        best = find_header(heading, shape.width, expected).row
+        best = find_header(heading, shape.width, expected.names).row
+        # A later page may repeat the names.
         at = next(i for i, row in enumerate(rows) if row is best or (line is None and row.cells == best.cells))
         under = [i for i in range(at + 1, len(rows) - 1)[:_NEAR] if is_subheading(rows, i, shape, at)]
-        if known.every_row:  # such a row as `-,-` or `tbd,tbd` may then be one of gaps
-            under = [
-                i
-                for i in under
-                if len(set(rows[i].filled())) > 1 or re.fullmatch(r"[-=]{3,}|\w\w?", rows[i].filled()[0])
-            ]
         start = 1 + max(under, default=at)
-        near = rows[max(0, at - _NEAR) : start]
-        heading = [row for row in near if row is rows[at] or row in heading]
-        header = find_header(heading, shape.width, expected)
+        heading = [row for row in rows[max(0, at - _NEAR) : start] if row is rows[at] or row in heading]
+        header = find_header(heading, shape.width, expected.names)
     elif line is None:  # with no names to part them, only its length tells a sparse row from a title
         start = next((i for i, row in enumerate(rows) if _is_full(row, shape)), 0)
         while start and shape.agrees(rows[start - 1]):
             start -= 1
-    if start == len(rows) and not known.every_row:
+    if start == len(rows) and not expected.every_row:
         raise source.no_rows()
-    kept = _name_columns(source, header, rows[start:], shape, expected)
+    kept = _name_columns(source, header, rows[start:], shape, expected.names)
     _note_skipped(source, rows[:start], heading, header)
     if header and line is None and shape.tally(header.row).values:
         template = "Took $text for the column names; $option reads it as data."
         source.note(template, text=header.row.quoted(), option=Option("header", 0))
-    first_line = rows[start - 1].line + 1 if header else rows[start].line
+    first_line = rows[start - 1].line + rows[start - 1].height if header else rows[start].line
     return Layout(shape, first_line, kept, header.row if header else None, rows[:start])
 
 
@@ -86,29 +79,33 @@ def _heading(rows: list[Row], shape: Shape, expected: Collection[str]) -> list[R
         return words >= max(1, values) or is_expected or is_numbered(rows, index)
 
     def is_data(index: int) -> bool:
-        return len(rows[index].cells) > max(shape.forms) and shape.agrees(rows[index]) and not is_words(index)
+        row = rows[index]
+        return max(shape.forms) < len(row.cells) <= shape.width and shape.agrees(row) and not is_words(index)
+
+    def is_surely_words(index: int) -> bool:
+        """Words among values may be a row of data with bad cells."""
+        values, words = shape.tally(rows[index])
+        return words > 3 * values or is_numbered(rows, index) or index == named
+
+    def follows_break(index: int) -> bool:
+        previous = rows[index - 1]
+        return _is_title(previous, shape) or rows[index].line > previous.line + previous.height
 
     # A preamble may have numbers of its own, so the data are sought under the expected names.
-    keys = [name.casefold() for name in expected][:3]
-    named = (i for i, row in enumerate(rows[:200]) if any(str(cell).strip().casefold() in keys for cell in row.cells))
-    top = next(filter(is_words, named), None) if keys else None
-    runs = (i for i in range(top or 0, len(rows)) if all(map(is_data, range(i, min(i + _RUN, len(rows))))))
-    above = [i for i in range(next(runs, len(rows))) if is_words(i) and not _is_title(rows[i], shape)]
-    if not above:
-        return []
-    # Words among values may be a row of data with bad cells.
-    tallies = {i: shape.tally(rows[i]) for i in above}
-    above = [
-        i for i, (values, words) in tallies.items() if words > 3 * values or is_numbered(rows, i) or i == top
-    ] or above[:1]
-    breaks = (
-        i for i in range(above[-1], 0, -1) if _is_title(rows[i - 1], shape) or rows[i].line > rows[i - 1].line + 1
+    keys = {name.casefold() for name in expected}
+    with_key = (
+        i for i, row in enumerate(rows[:200]) if any(str(cell).strip().casefold() in keys for cell in row.cells)
     )
-    first = next(breaks, 0)
+    named = next(filter(is_words, with_key), None) if keys else None
+    runs = (i for i in range(named or 0, len(rows)) if all(map(is_data, range(i, min(i + _RUN, len(rows))))))
+    wordy = [i for i in range(next(runs, len(rows))) if is_words(i) and not _is_title(rows[i], shape)]
+    if not (above := list(filter(is_surely_words, wordy)) or wordy[:1]):
+        return []
+    first = next(filter(follows_break, range(above[-1], 0, -1)), 0)
     paragraph = [i for i in above if i >= first]
-    nearest = [rows[i] for i in sorted({*paragraph[:1], *paragraph[-_NEAR:]})]
-    if top is not None and not any(hits_in(row.filled(), expected) for row in nearest):
-        return [rows[top]]
+    nearest = [rows[i] for i in sorted({paragraph[0], *paragraph[-_NEAR:]})]
+    if named is not None and not any(hits_in(row.filled(), expected) for row in nearest):
+        return [rows[named]]
     return nearest
 
 

@@ -5,12 +5,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from fitline.errors import InputError
 
 INVISIBLE = "[\x00\u200b\u200e\u200f\ufeff]"
 
 
+@lru_cache(1 << 16)
 def match_key(name: str) -> str:
     """The key by which names are matched, ignoring case, spaces and the # that starts a comment."""
     key = re.sub(rf"\s|{INVISIBLE}", "", unicodedata.normalize("NFKC", name)).casefold()

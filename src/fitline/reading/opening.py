@@ -41,7 +41,7 @@ def open_table(source: Any, options: ReadOptions = _DEFAULTS, expected: Expected
     with ExitStack() as cleanup:
         sources, paths = _open_all(_inputs(source), options, expected, cleanup)
         for each in sources:
-            each.is_one_of_many = len(sources) + len(each.files) > 2
+            each.is_one_of_many = len(sources) > 1 or len(each.files) > 1
             if expected.layouts and not each.has_header:
                 _name_by_position(each, expected.layouts)
         for other in sources[1:]:
@@ -104,7 +104,7 @@ def _open_all(
             kind = _kind_of(path)
             may_join = len(items) > _FEW_FILES and sources and type(sources[-1]) is kind
             try:
-                if not (may_join and sources[-1].take(label, path)):
+                if not (may_join and sources[-1].try_append(label, path)):
                     sources.append(Parquet(label, path) if kind is Parquet else kind(label, path, options, expected))
             except NoRows as error:
                 empty.append((label, error))

@@ -77,6 +77,11 @@ class ReadOptions:
             raise InputError(f"--encoding {self.encoding!r} is unknown. Try utf-8 or cp1252.") from None
 
     @property
+    def lines_above(self) -> int:
+        """Those above the line that `header` gives, in which nothing is sought."""
+        return max(0, (self.header or 0) - 1)
+
+    @property
     def separator(self) -> str | None:
         """The character that `sep` stands for."""
         return self.sep and _NAMED_SEPARATORS.get(self.sep.lower(), self.sep)

@@ -15,9 +15,8 @@ from fitline.reading.aligned import Span, realigned
 from fitline.reading.body import Body
 from fitline.reading.inputs import LINE_NUMBER, cells_of, pick
 from fitline.reading.layout import Layout
-from fitline.reading.rows import rows_of
+from fitline.reading.rows import Row
 from fitline.reading.splitting import single_spaced, split
-from fitline.reading.text import without_gaps
 
 _FEW_LINES = 1 << 16  # bytes
 
@@ -60,28 +59,29 @@ class Parser:
         rows, used = split(lines, self.sep, line)
         if self.spans:
             rows = [realigned(row, lines[row.line - line], self.spans) for row in rows]
-        skipped = set(self.body.skipped(rows))
-        rows = [row for row in rows if row.line not in skipped]
-        rows = [
-            row._replace(cells=[self.sep.join(row.cells)]) if row.line in self.body.emptied else row for row in rows
-        ]
+        frame = self._frame_of(rows)
+        skipped = self.body.skipped(frame, rows)
+        if emptied := {row.line for row in rows} & self.body.emptied:  # its text is kept, in the first column
+            frame = self._frame_of(
+                [Row(at, [self.sep.join(cells)] if at in emptied else cells) for at, cells, *_ in rows]
+            )
+        return Parsed(_without(frame, skipped), line + used, b"".join(lines[used:]))
+
+    def _frame_of(self, rows: Sequence[Row]) -> pl.DataFrame:
         columns = list(islice(zip_longest(*(row.cells for row in rows)), self.layout.width))
         columns += [(None,) * len(rows)] * (self.layout.width - len(columns))
         frame = pl.DataFrame([pl.Series(str(index), columns[index], pl.String) for index in self.layout.kept])
         frame = frame.select(pl.all().replace("", None)).hstack([pl.Series([row.line for row in rows], dtype=pl.Int64)])
         frame.columns = [*self.names, LINE_NUMBER]
-        return Parsed(frame, line + used, b"".join(lines[used:]))
+        return frame
 
     def _quickly(self, block: bytes, line: int, floats: Collection[str]) -> Parsed | None:
         if not block or (b'"' in block and block.count(b'"') % 2):
             return None
-        parsed = self._by_polars(
-            b"".join(single_spaced(block.splitlines())) if self.sep == " " else block, line, floats
-        )
-        if parsed and (is_doubtful := self._doubtful(parsed.frame)).any():
-            rows = rows_of(parsed.frame.filter(is_doubtful), self.layout.kept, self.layout.width)
-            return parsed._replace(frame=parsed.frame.filter(~parsed.frame[LINE_NUMBER].is_in(self.body.skipped(rows))))
-        return parsed
+        if self.sep == " ":
+            block = b"".join(single_spaced(block.splitlines()))
+        parsed = self._by_polars(block, line, floats)
+        return parsed and parsed._replace(frame=_without(parsed.frame, self.body.skipped(parsed.frame)))
 
     def _by_polars(self, block: bytes, line: int, floats: Collection[str]) -> Parsed | None:
         named = dict(zip(self.layout.kept, self.names, strict=True))
@@ -112,32 +112,9 @@ class Parser:
             return None
         return Parsed(pick(frame, self.names).hstack([lines.alias(LINE_NUMBER)]), following)
 
-    def _doubtful(self, frame: pl.DataFrame) -> pl.Series:
-        """The rows for `Body` to look at: those with no number, and those that start as a note or the header does."""
-        forms, kept = self.layout.shape.forms, self.layout.kept
-        values = [name for name, index in zip(self.names, kept, strict=True) if index in forms]
-        lacks = pl.repeat(True, frame.height, eager=True)
-        for name in values or self.names:
-            cells = cells_of(frame, name)
-            lacks &= (
-                ~cells.str.contains("[0-9]").fill_null(False)
-                if values and cells.dtype == pl.String
-                else cells.is_null()
-            )
-            if not lacks.any():
-                break
-        else:  # a row that merely has gaps for its values is data, and there may be many
-            rows = frame.filter(lacks)
-            is_odd = rows.select(pl.sum_horizontal(pl.all().is_not_null()) <= min(2, len(self.names) - 1)).to_series()
-            for name in values:
-                is_odd |= without_gaps(cells_of(rows, name).cast(pl.String), ()).is_not_null()
-            lacks.scatter(lacks.arg_true(), is_odd)
-        if (first := cells_of(frame, self.names[0])).dtype != pl.String:
-            return lacks
-        is_odd = first.str.contains(r"^#|: |^\D{3,}$|.{36}" if kept[0] in forms else "^#|: ")
-        if self.layout.header:
-            is_odd |= first == self.layout.header.cell(kept[0])
-        return lacks | is_odd.fill_null(False)
+
+def _without(frame: pl.DataFrame, lines: set[int]) -> pl.DataFrame:
+    return frame.filter(~frame[LINE_NUMBER].is_in(list(lines))) if lines else frame
 
 
 def _is_plain(cells: pl.Series) -> bool:

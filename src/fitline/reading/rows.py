@@ -12,7 +12,7 @@ import polars as pl
 
 from fitline.reading.dates import is_date
 from fitline.reading.durations import is_duration
-from fitline.reading.numbers import unit_of, written
+from fitline.reading.numbers import CURRENCY, unit_of, written
 from fitline.reading.text import is_gap
 
 Form = Literal["gap", "word", "number", "quantity", "date"]
@@ -24,6 +24,7 @@ _SAMPLED_ROWS, _SAMPLED_COLUMNS = 24, 60
 class Row(NamedTuple):
     line: int
     cells: Sequence[Any]  # text, or a workbook's objects
+    height: int = 1  # in lines
     is_comment: bool = False  # whose mark was taken off
 
     def cell(self, index: int) -> str:
@@ -61,7 +62,7 @@ def form_of(cell: str) -> Form:
     if is_date(cell):
         return "date"
     if (unit := unit_of(cell)) is not None:
-        return "quantity" if unit.isalpha() else "number"
+        return "quantity" if re.sub(f"{CURRENCY}|[%‰]", "", unit) else "number"
     return "quantity" if is_duration(cell) else "word"
 
 
@@ -129,7 +130,7 @@ def shape_of(rows: Sequence[Row], top: int, na: Iterable[str]) -> Shape:
         seen = Counter(form_of(cell) for row in voters if (cell := row.cell(index)) not in marks)
         del seen["gap"]
         if seen.total() > len(voters) // 12 and 2 * seen["word"] <= seen.total():
-            usual = {form for form, count in seen.items() if form != "word" and 4 * count >= seen.total()}
+            usual = {form for form, count in seen.items() if form != "word" and 4 * count > seen.total()}
             forms[index] = frozenset(usual | {"number"})
     tallies = map(Shape(width, forms, 0, marks).tally, voters)
     return Shape(width, forms, median(tally.values for tally in tallies), marks)

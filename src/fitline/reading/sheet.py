@@ -11,9 +11,10 @@ from fitline.reading.inputs import LINE_NUMBER, Input, pick
 from fitline.reading.layout import Layout
 from fitline.reading.options import Expected, ReadOptions
 from fitline.reading.rows import rows_of
-from fitline.reading.totals import CLOSING_ROWS, find_totals, labelled, may_close
+from fitline.reading.totals import CLOSING_ROWS, Closing, find_totals, labelled, may_close
 
 _MOST_LABELS, _MOST_SUMMED = 3, 12  # columns
+_MOST_NAMED = 3  # rows
 
 Frames = Iterator[tuple[pl.DataFrame, bool]]  # each with whether it is the last
 
@@ -25,7 +26,7 @@ class Sheet(Input):
         super().__init__(label)
         self._is_named, self._every_row = bool(options.header), expected.every_row
         self._totals: list[int] | None = None  # their lines, once a pass has settled them
-        self._closing: dict[int, bool] = {}
+        self._closing = Closing(set(), set())
 
     @abstractmethod
     def _frames(self, floats: Collection[str], is_sample: bool) -> Frames:
@@ -54,7 +55,9 @@ class Sheet(Input):
                 frame = _without_padding(frame) if self._every_row and len(kept) > 1 else frame
                 self._closing = may_close(list(rows_of(frame.tail(CLOSING_ROWS), kept)), shape, self._every_row)
             is_suspect = labelled(frame, labels[:_MOST_LABELS])
-            yield frame, is_suspect | frame[LINE_NUMBER].is_in(list(self._closing)) if self._closing else is_suspect
+            if is_last and self._closing.suspects:
+                is_suspect |= frame[LINE_NUMBER].is_in(list(self._closing.suspects))
+            yield frame, is_suspect
 
     def _settle_totals(self) -> None:
         """It costs a pass, so only a suspect row calls for it."""
@@ -62,14 +65,14 @@ class Sheet(Input):
         pairs = zip(self.names, self.layout.kept, strict=True)
         summed = [name for name, index in pairs if index in forms and "date" not in forms[index]][:_MOST_SUMMED]
         found = find_totals(self._with_suspects((), False), summed) if summed else {}
-        self._totals = [line for line, is_total in found.items() if is_total or self._closing.get(line)]
-        kept = sorted(set(found).difference(self._totals))
+        self._totals = [line for line, is_total in found.items() if is_total or line in self._closing.certain]
+        unconfirmed = sorted(set(found).difference(self._totals))
         if self._totals:
             template = "Skipped $count of totals, starting at $where."
             self.note(template, count=counted(len(self._totals), self.place), where=self.where(self._totals[0]))
-        if 0 < len(kept) <= _MOST_LABELS and not self._every_row:  # more would be a category
+        if 0 < len(unconfirmed) <= _MOST_NAMED and not self._every_row:  # more would be a category
             template = "Kept what may be a summary, as it does not sum the other rows: $where."
-            self.note(template, where=[self.where(line) for line in kept])
+            self.note(template, where=[self.where(line) for line in unconfirmed])
 
 
 def _without_padding(frame: pl.DataFrame) -> pl.DataFrame:

@@ -40,7 +40,7 @@ def split(lines: Sequence[bytes], sep: str, first: int = 1) -> tuple[list[Row], 
         for cells in reader:
             if reader.line_num > len(lines):
                 break
-            rows.append(Row(first + used, cells))
+            rows.append(Row(first + used, cells, reader.line_num - used))
             used = reader.line_num
     return rows, used
 
@@ -57,11 +57,10 @@ def _has_stray_quote(lines: list[str], index: int, sep: str) -> bool:
     if not is_open(lines[index]) or index + 1 == len(lines):
         return False
     own, other = (cells_of(_without_last_quote(line) if is_open(line) else line) for line in lines[index : index + 2])
-    if len(own) != len(other):
-        return False
-    forms = [(form_of(a.strip()), form_of(b.strip())) for a, b in zip(own, other, strict=True)]
+    forms = [(form_of(a.strip()), form_of(b.strip())) for a, b in zip(own, other, strict=False)]
     words = [(a == "word", b == "word") for a, b in forms if "gap" not in (a, b)]
-    return (False, False) in words and all(a == b for a, b in words)
+    is_alike = words.count((False, False)) >= (1 if len(own) == len(other) else 2)
+    return is_alike and all(a == b for a, b in words)
 
 
 def _without_last_quote(line: str) -> str:
@@ -81,13 +80,20 @@ def find_separator(lines: Sequence[bytes]) -> str:
     sample = [*lines[:1], *spread(lines[1 + len(lines) // 4 :], _SAMPLED)]
     cells = [line.decode().strip().strip('"') for line in lines[:4] + sample[1:]]
     separators = r"[,;\t| ]" if any(" " in cell for cell in cells[1:]) else r"[,;\t|]"
-    if len(cells) > 1 and all(map(is_value, cells[1:])) and not re.search(separators, cells[0]):
+    if len(cells) > 1 and all(map(_is_one_value, cells[1:])) and not re.search(separators, cells[0]):
         return ONE_COLUMN  # even when its numbers have commas
     present = [sep for sep in "\t;|, " if any(sep in cell for cell in cells)]
     scores = {sep: _score(sample, sep) for sep in present}
-    if scores.get("\t", 0) > 1:  # tabs are spaces too, but if they give whole numbers they are meant
+    if (
+        scores.get("\t", 0) > 1 and "\t" in cells[0]
+    ):  # tabs are spaces too, but if they give whole numbers they are meant
         scores[" "] = 0
     return max((sep for sep in present if scores[sep] > 0.3), key=scores.__getitem__, default=ONE_COLUMN)
+
+
+def _is_one_value(line: str) -> bool:
+    """Whether a line is a number or a date. Two commas in a number must part thousands."""
+    return is_value(line) and (line.count(",") < 2 or re.search(r",\d{3}\b.*,\d{3}\b|,\d\d,\d{3}$", line) is not None)
 
 
 def _records(lines: Sequence[bytes]) -> Iterator[bytes]:

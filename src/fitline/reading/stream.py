@@ -9,25 +9,26 @@ from fitline.reading.inputs import JOINED_FILES, SMALL_FILE, File
 
 
 class Stream:
-    def __init__(self, text: TextFile, start: int, header: list[bytes]) -> None:
-        self.texts, self._start, self._header = [text], start, header
+    def __init__(self, text: TextFile, start: int, heading: list[bytes]) -> None:
+        """`heading` is the lines right above `start` that another file must have too."""
+        self.texts, self._start, self._heading = [text], start, heading
         self._bytes, self._next_line = 0, start  # of the files joined so far
         self.fraction = 0.0
 
-    def take(self, text: TextFile, may_join: Callable[[bytes], bool]) -> File | None:
-        """Add a file's lines to the end, if it is small, has the same header, and they `may_join` the others."""
-        if self._bytes >= JOINED_FILES or not (self._bytes or self._add(self.texts[0], may_join)):
-            return None
+    def try_append(self, text: TextFile, may_join: Callable[[bytes], bool]) -> File | None:
+        """Add a file's lines to the end, if it is small, has the same heading, and they `may_join` the others."""
+        if not self._bytes:
+            self._count(self.texts[0], may_join)
         first = self._next_line
-        if not self._add(text, may_join):
+        if not 0 < self._bytes < JOINED_FILES or not self._count(text, may_join):
             return None
         self.texts.append(text)
         return File(text.label, first, first - self._start)
 
-    def _add(self, text: TextFile, may_join: Callable[[bytes], bool]) -> bool:
+    def _count(self, text: TextFile, may_join: Callable[[bytes], bool]) -> bool:
         whole, is_whole = next(text.blocks(SMALL_FILE))
         above, lines = _cut(whole, self._start - 1)
-        if not (is_whole and lines and above[len(above) - len(self._header) :] == self._header and may_join(lines)):
+        if not (is_whole and lines and above[len(above) - len(self._heading) :] == self._heading and may_join(lines)):
             return False
         self._bytes += len(lines)
         self._next_line += _ended(lines).count(b"\n")

@@ -12,7 +12,7 @@ _GAP = r"|n/a|n\.a\.?|<na>|nan|nat|null|\\n|\?+|#(?:n/a|na|div/0!|value!|ref!|nu
 # Among numbers or dates, these are gaps too.
 _VALUE_GAP = rf"(?i)^(?:{_GAP}|na|none|nil|missing|unknown|n/d|n\.d\.|[-–—.…*_]+|:(?: \w+)?)$"
 _RAISED = "[⁰¹²³⁴-⁹]+⁾?"
-_REMARK = r" [bdepu]{1,3}| +#.*"  # Eurostat's flags, such as p for provisional, or a comment
+_REMARK = r" [bdepru]{1,3}| +#.*"  # Eurostat's flags, such as p for provisional, or a comment
 # Whole numbers, and those in exponent form. Other digits stay as written, since 1.1 and 1.10 may be two labels.
 _FRACTION = r"^[+-]?(?:[0-9]+\.0*|[0-9]*\.[0-9]+[eE][+-]?[0-9]+)$"
 

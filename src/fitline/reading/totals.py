@@ -28,38 +28,45 @@ _DEEPEST = 40  # subtotals that one of a higher level may span
 _NOT_DIGITS = re.compile(r"[^0-9.]")
 
 
-def may_close(rows: Sequence[Row], shape: Shape, needs_label: bool) -> dict[int, bool]:
-    """The last rows that may sum up the table, by line. True marks two or more different statistics in a run."""
-    found: dict[int, bool] = {}
+class Closing(NamedTuple):
+    """Lines among the last rows that may sum up the table."""
+
+    suspects: set[int]
+    certain: set[int]  # two or more different statistics in a run, such as Mean and SD, need no checking
+
+
+def may_close(rows: Sequence[Row], shape: Shape, needs_label: bool) -> Closing:
     others = [row for row in rows[-8:-1] if not _label_of(row)] if len(rows) > 4 and not needs_label else []
-    if others and not _label_of(rows[-1]) and _towers(rows[-1], others, shape):
-        found[rows[-1].line] = False
+    unlabelled = (
+        {rows[-1].line} if others and not _label_of(rows[-1]) and _looks_like_sum(rows[-1], others, shape) else set()
+    )
     labels: dict[int, str] = {}
-    for row in reversed(rows[2 : len(rows) - len(found)]):
+    for row in reversed(rows[2 : len(rows) - len(unlabelled)]):
         if not (label := _label_of(row)) or label in labels.values():
             break
         labels[row.line] = label
-    are_new = not any(_label_of(row) in labels.values() for row in rows if labels and row.line not in labels)
-    return found | dict.fromkeys(labels, len(labels) > 1 and are_new)
+    bare = {line for line, label in labels.items() if _SUMMARY.fullmatch(label.strip(" :"))}
+    are_categories = len(bare) > 1 and any(_label_of(row) in labels.values() for row in rows if row.line not in labels)
+    return Closing({*labels, *unlabelled}, bare if len(bare) > 1 and not are_categories else set())
 
 
 def _label_of(row: Row) -> str | None:
     return next((cell for cell in row.cells[:3] if isinstance(cell, str) and _SUMMARY.search(cell)), None)
 
 
-def _towers(last: Row, above: Sequence[Row], shape: Shape) -> bool:
+def _looks_like_sum(last: Row, above: Sequence[Row], shape: Shape) -> bool:
     """A quick test for a total with no label: in most of its numbers, it holds the rows above it."""
 
     def size(row: Row, index: int) -> float:
         digits = _NOT_DIGITS.sub("", row.cell(index))
         return float(digits) if digits.replace(".", "", 1).isdecimal() else 0.0
 
-    def is_tall(index: int, own: float) -> bool:
+    def exceeds_rows_above(index: int, own: float) -> bool:
         return all(own > 2 * size(row, index) for row in above) and own > 0.99 * sum(size(row, index) for row in above)
 
     sizes = {index: own for index in shape.forms if (own := size(last, index))}
-    tall = sum(is_tall(index, own) for index, own in sizes.items())
-    return tall >= max(1, min(2, len(sizes)), len(sizes) / 3)
+    large = sum(exceeds_rows_above(index, own) for index, own in sizes.items())
+    return large >= max(1, min(2, len(sizes)), len(sizes) / 3)
 
 
 def labelled(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:

@@ -14,7 +14,7 @@ import polars as pl
 from fitline.errors import InputError
 from fitline.notes import Note, counted, note
 from fitline.reading import dates, numbers, text
-from fitline.reading.columns import CellFormat, Converted
+from fitline.reading.columns import CellFormat, Converted, is_opaque
 from fitline.reading.inputs import Input
 from fitline.reading.rows import shortened
 
@@ -40,7 +40,7 @@ class Unreadable:
         if bad.is_empty():
             return
         self.count += len(bad)
-        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        if is_opaque(cells):
             texts = pl.repeat(str(cells.dtype), len(bad), eager=True).alias("cells")
         else:
             texts = cells.gather(bad).cast(pl.String).str.strip_chars()

@@ -1,5 +1,6 @@
 """One sheet of an xlsx, xls or ods workbook."""
 
+import sys
 from collections.abc import Collection
 from contextlib import suppress
 from decimal import Decimal
@@ -29,7 +30,7 @@ class Workbook(Sheet):
         super().__init__(label, options, expected)
         package = Package(label, path)
         rows = self._rows(self._sheet(path, options.sheet, package), package)
-        top = max(0, (options.header or 0) - 1)
+        top = options.lines_above
         filled = (row for row in rows if row.cells.count("") < len(row.cells))  # far quicker than `is_blank`
         head = [row for row in islice(filled, top + HEAD) if not row.is_blank()]
         if not head:
@@ -37,14 +38,18 @@ class Workbook(Sheet):
         self.layout = find_layout(self, head, shape_of(head, top, options.na), options.header, expected)
 
         body, rows = self._body(), rows[self.layout.start - 1 :]
-        skipped = set(body.skipped(rows))
-        rows = [row for row in rows if row.line < body.end and row.line not in skipped]
-        body.report(len(rows))
-        columns = [from_objects(row.cells[index] for row in rows) for index in self.layout.kept]
-        self._columns = [*columns, pl.Series([row.line for row in rows], dtype=pl.Int64)]
+        self._data = self._frame_of(rows)
+        if (skipped := body.skipped(self._data, rows)) or body.end < sys.maxsize:
+            # Without its notes, a column may prove to be of one type.
+            self._data = self._frame_of([row for row in rows if row.line < body.end and row.line not in skipped])
+        body.report(self._data.height)
+
+    def _frame_of(self, rows: list[Row]) -> pl.DataFrame:
+        columns = [from_objects(row.cells[at] for row in rows).alias(str(at)) for at in self.layout.kept]
+        return pl.DataFrame([*columns, pl.Series(LINE_NUMBER, [row.line for row in rows], pl.Int64)])
 
     def _frames(self, floats: Collection[str], is_sample: bool) -> Frames:
-        whole = pl.DataFrame(dict(zip([*self.names, LINE_NUMBER], self._columns, strict=True)))
+        whole = self._data.rename(dict(zip(self._data.columns, self.names, strict=False)))
         step = chunk_rows(len(self.names))
         for start in range(0, whole.height, step):
             self.fraction = min(1, (start + step) / whole.height)
@@ -88,7 +93,7 @@ class Workbook(Sheet):
         if not sheet.start:
             raise self.no_rows()
         top, left = sheet.start
-        grid: list[list[Any]] = [[] for _ in range(top)] + sheet.to_python()
+        grid: list[list[Any]] = [[""] * sheet.width for _ in range(top)] + sheet.to_python()
         for row, column in package.percent_cells(sheet.name):
             with suppress(IndexError):
                 if type(value := grid[row][column - left]) in (int, float):
