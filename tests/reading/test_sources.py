@@ -85,6 +85,25 @@ def test_a_sheet_is_read_as_it_is_shown(read, tmp_path):
     assert read(path)[0] == read(path, decimal=",")[0] == table
 
 
+def test_an_ods_sheet_with_one_far_cell_is_refused(read, tmp_path):
+    from odf.table import Table, TableCell, TableRow
+
+    with pd.ExcelWriter(tmp_path / "a.ods", engine="odf") as writer:
+        pd.DataFrame({"x": [1, 2], "y": [3, 4]}).to_excel(writer, index=False)
+    book, gap, last = writer.book, TableRow(numberrowsrepeated=200_000), TableRow()
+    gap.addElement(TableCell(numbercolumnsrepeated=1024))
+    last.addElement(TableCell(numbercolumnsrepeated=299))
+    last.addElement(TableCell(valuetype="float", value=1))
+    (sheet,) = book.getElementsByType(Table)
+    sheet.addElement(gap)
+    book.save(tmp_path / "padded.ods")
+    assert read(tmp_path / "padded.ods")[0] == {"x": [1, 2], "y": [3, 4]}
+    sheet.addElement(last)
+    book.save(tmp_path / "far.ods")
+    with pytest.raises(InputError, match="200,004 rows and 300 columns"):
+        read(tmp_path / "far.ods")
+
+
 def test_arrow_types_and_dask_frames(read, tmp_path):
     months = [datetime(2024, month, 1) for month in (1, 4, 7)]
     frame = pd.DataFrame(

@@ -81,6 +81,12 @@ def test_percents_of_any_size_follow_the_model(fitted, given):
     assert_allclose(fitline.fit(table(fitted), "y", degree=1).predict(table(given)[1:3]), [8, 10])
 
 
+@pytest.mark.parametrize(("fitted", "cell", "x"), [("{}%", "2", 2), ("{}%", "30", 30), ("{}e-2", "1%", 1)])
+def test_one_small_number_is_not_taken_for_a_fraction(frame, fitted, cell, x):
+    model = fitline.fit(frame.assign(x=frame.x.map(fitted.format)), "y", degree=1)
+    assert model.predict(pd.DataFrame({"x": [cell], "z": [0]})) == pytest.approx(5 + 2 * x)
+
+
 def test_magnitudes_follow_the_model(frame):
     model = fitline.fit(saved(frame.assign(x=frame.x.astype(str) + "k")), "y", degree=1)
     for cell in "2000000", "2000k", "2M", "0.002B":

@@ -4,11 +4,17 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from fitline.reading.rows import Row, is_value
+from fitline.reading.rows import Row, is_value, spread
 
 Span = tuple[int, int]  # of characters
 
 _CELL = re.compile(r'"[^"]*"|\S+')
+
+
+def without_prose(rows: list[Row]) -> list[Row]:
+    """A sample of the rows that are mostly values, if there are some. Spaces cut prose into many cells too."""
+    numeric = [row for row in spread(rows, 100) if 2 * sum(map(is_value, row.cells[:10])) > len(row.cells[:10])]
+    return numeric if len(numeric) > 2 else rows
 
 
 def find_spans(lines: Sequence[bytes], width: int) -> list[Span]:
@@ -40,10 +46,11 @@ def realigned(row: Row, line: bytes, spans: Sequence[Span]) -> Row:
 
 
 def as_names(row: Row, line: bytes, spans: Sequence[Span], width: int) -> Row:
-    """The row lined up. Words are one name for each column, once any label, units and commas are off, or a sentence."""
+    """A row above the data, lined up: as one name for each column if it can be, and as one cell if it is a sentence."""
     text = " ".join(row.cells)
     if len(row.cells) == width or not any(map(is_value, row.cells)):
-        for names in row.cells, re.sub(r"^\w+:|[(\[].*?[)\]]", "", text).split(), re.split(r" *[,;] *", text):
+        bare = re.sub(r"^\w+:|[(\[].*?[)\]]", "", text)  # as in `Fields: x (mm) y (N)`
+        for names in row.cells, bare.split(), re.split(r" *[,;] *", text):
             if len(names) == width:
                 return row._replace(cells=[name.rstrip(",") for name in names])
     row = realigned(row, line, spans)

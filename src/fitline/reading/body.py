@@ -4,6 +4,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from itertools import repeat
 
 import polars as pl
 
@@ -47,16 +48,15 @@ class Body:
 
     def skipped(self, frame: pl.DataFrame, written: Sequence[Row] = ()) -> set[int]:
         """The lines of a frame that are not data. The same rows as `written` show cells that it lacks."""
-        layout, is_doubtful = self._layout, self._screen(frame)
-        doubtful = rows_of(frame.filter(is_doubtful), layout.kept, layout.width) if is_doubtful.any() else ()
-        shown = {row.line: row for row in doubtful}
-        for row in written:
-            was_realigned = self._source.hides_gaps and "" in row.cells
-            if len(row.cells) != layout.width or was_realigned or any(row.cells[index] for index in self._unnamed):
-                shown[row.line] = row
+        is_doubtful = self._screen(frame)
+        if written:
+            judged = zip(written, is_doubtful.to_list(), strict=True)
+        else:
+            doubtful = frame.filter(is_doubtful) if is_doubtful.any() else frame.clear()
+            judged = zip(rows_of(doubtful, self._layout.kept, self._layout.width), repeat(True))
         lines = set()
-        for line, row in sorted(shown.items()):
-            if line < self.end and (outcome := self._outcome(row)):
+        for row, needs_look in judged:
+            if (line := row.line) < self.end and (outcome := self._outcome(row) if needs_look else self._glance(row)):
                 self._counts[outcome] += 1
                 self._firsts.setdefault(outcome, row)
                 if outcome == _MISSHAPEN and self._every_row:
@@ -66,12 +66,21 @@ class Body:
                     lines |= {line, line - 1} if self._last_empty == line - 1 else {line}  # with the space above it
         return lines
 
+    def _glance(self, row: Row) -> str | None:
+        """The outcome for a row that passed the screen, which did not see its length or its unnamed cells."""
+        length, width = len(row.cells), self._layout.width
+        if self._source.hides_gaps:
+            return self._outcome(row) if length != width or "" in row.cells else None
+        if 1 < length <= self._layout.kept[-1] and self._counts[_PADDED]:  # the table's habit
+            return _PADDED
+        return self._outcome(row) if length != width or any(row.cells[at] for at in self._unnamed) else None
+
     def _screen(self, frame: pl.DataFrame) -> pl.Series:
         """The rows that lack values and have something odd instead, or that start as a note or the header does."""
         layout, columns = self._layout, [cells_of(frame, name) for name in frame.columns[:-1]]
         values = [cells for cells, index in zip(columns, layout.kept, strict=True) if index in layout.shape.forms]
         found = ~_has_digits(values[0]) if values else columns[0].is_null()
-        for cells in values[1:]:
+        for cells in [*values[1:], columns[-1]]:
             found |= cells.is_null()
         if found.any():  # most such rows merely have gaps, and there may be many
             is_odd = _are_odd([each.filter(found) for each in columns[:20]], [each.filter(found) for each in values])

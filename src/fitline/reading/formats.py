@@ -1,6 +1,5 @@
 """How each column of each input is written: by its cells, then by the other columns and files, then by the model."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
@@ -107,19 +106,19 @@ def _follow_model(
 
 
 def _percent_scale(source: Input, name: str, column: CellFormat, trained: Range, na: Sequence[str]) -> float:
-    """Where only the model or only the file says %, the other may hold fractions. The nearer size tells."""
+    """Where only the model or only the file says %, the other may hold fractions. The training range tells."""
     chunk = next(source.chunks([name], is_sample=True), None)
     values = convert(cells_of(chunk, name), column, na).values.drop_nulls().to_list() if chunk is not None else []
-    (low, high), other = trained, 0.01 if column.unit else 100
-    largest, size = max(values, key=abs, default=0), max(abs(low), abs(high))
-    if not largest or not size:
-        return 1
-    if len(values) < 5 and all(low <= largest * scale <= high for scale in (1, other)) and (size < 10 or other > 1):
+    largest, (low, high) = max(values, key=abs, default=0), trained
+    large, small = (1, 0.01) if column.unit else (100, 1)
+    large_miss, small_miss = (max(0, largest * scale - high, low - largest * scale) for scale in (large, small))
+    if largest and not (large_miss or small_miss) and len(values) < 5 and (high < 10 or not column.unit):
         raise InputError(
             f"{name!r} has a % sign either here or in the model's table, so {largest:g} could be the model's "
-            f"{largest:g} or {largest * other:g}. Write it as that table did."
+            f"{largest * small:g} or {largest * large:g}. Write it as that table did."
         )
-    return min((1, other), key=lambda scale: abs(math.log(abs(largest) * scale / size)))
+    # Many values that fill the range may also pass its end a little.
+    return large if large_miss <= max(small_miss, (high - low) / 2 if len(values) >= 5 else 0) else small
 
 
 def _settle_doubts(sources: Sequence[Input], formats: list[Formats], options: ReadOptions, usual: Conventions) -> None:

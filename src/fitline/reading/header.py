@@ -70,20 +70,13 @@ def is_unit(cell: str) -> bool:
 
 def is_subheading(rows: Sequence[Row], index: int, shape: Shape, header: int) -> bool:
     """Whether a row under the one at `header` holds units, a rule or more names. One word may be a bad cell."""
-    if any(
-        shape.agrees(row) and not is_numbered(rows, at) for at, row in enumerate(rows[header + 1 : index], header + 1)
-    ):
+    if any(shape.agrees(rows[at]) and not is_numbered(rows, at) for at in range(header + 1, index)):
         return False
     row, cells = rows[index], rows[index].filled()
     values, words = shape.tally(row)
     is_lone_word = words == len(cells) == 1 and shape.width > 2
-    return (
-        words > 1 + 2 * values
-        or is_lone_word
-        or (row.is_comment and words > 0)
-        or all(map(is_unit, cells))
-        or is_numbered(rows, index)
-    )
+    are_words = words > 1 + 2 * values or is_lone_word or (row.is_comment and words > 0)
+    return are_words or all(map(is_unit, cells)) or is_numbered(rows, index)
 
 
 def is_numbered(rows: Sequence[Row], index: int) -> bool:

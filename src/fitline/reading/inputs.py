@@ -59,7 +59,7 @@ class Input(ABC):
 
     place = "row"
     has_header = True
-    is_typed = True  # it stores numbers as numbers, so those have a decimal point whatever its text has
+    is_typed = True  # it stores numbers as numbers, which have a decimal point whatever its text has
     is_costly = False  # to read a second time
     hides_gaps = False  # an empty cell leaves no trace, so a short row may lack any of its cells
     encoding: str | None = None  # if it is text, and not Unicode

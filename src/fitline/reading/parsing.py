@@ -18,7 +18,7 @@ from fitline.reading.layout import Layout
 from fitline.reading.rows import Row
 from fitline.reading.splitting import single_spaced, split
 
-_FEW_LINES = 1 << 16  # bytes
+_FEW_LINES = 1 << 17  # bytes
 
 
 class Parsed(NamedTuple):

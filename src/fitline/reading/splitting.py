@@ -84,9 +84,7 @@ def find_separator(lines: Sequence[bytes]) -> str:
         return ONE_COLUMN  # even when its numbers have commas
     present = [sep for sep in "\t;|, " if any(sep in cell for cell in cells)]
     scores = {sep: _score(sample, sep) for sep in present}
-    if (
-        scores.get("\t", 0) > 1 and "\t" in cells[0]
-    ):  # tabs are spaces too, but if they give whole numbers they are meant
+    if scores.get("\t", 0) > 1 and "\t" in cells[0]:  # tabs are spaces too, but these part numbers evenly
         scores[" "] = 0
     return max((sep for sep in present if scores[sep] > 0.3), key=scores.__getitem__, default=ONE_COLUMN)
 
@@ -112,6 +110,7 @@ def _records(lines: Sequence[bytes]) -> Iterator[bytes]:
 
 
 def _score(lines: Sequence[bytes], sep: str) -> float:
+    """The share of rows that have the usual length, plus the share of their text that is in values."""
     rows = [row.cells for record in lines for row in split(record.splitlines(keepends=True), sep)[0]]
     lengths = [len(cells) for cells in rows if len(cells) > 1]
     if not lengths:

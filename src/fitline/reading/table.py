@@ -26,14 +26,12 @@ class Part:
 class Table:
     """What `open_table` gives: names and kinds at once, and rows on demand."""
 
-    def __init__(
-        self, parts: Sequence[Part], names: Sequence[str], options: ReadOptions, paths: Sequence[Path]
-    ) -> None:
+    def __init__(self, parts: Sequence[Part], names: Sequence[str], options: ReadOptions, paths: list[Path]) -> None:
         self._parts = list(parts)
         self._current: int | None = None
         self._unread: set[str] = set()  # the columns that the last pass left alone
         self.names = list(names)
-        self.paths = list(paths)  # of the user's files
+        self.paths = paths  # of the user's files
         self.kinds: dict[str, Kind] = {name: parts[0].columns[name].kind or "number" for name in names}
         self.has_header = parts[0].source.has_header
         self.label = parts[0].source.label
@@ -118,7 +116,7 @@ class Table:
 
     def parts(self) -> list["Table"]:
         """One picklable table for each input, with the same names and kinds."""
-        return [Table([part], self.names, self.options, ()) for part in self._parts]
+        return [Table([part], self.names, self.options, []) for part in self._parts]
 
     def fraction_read(self) -> float | None:
         """Roughly how far the running `batches` has come."""
@@ -128,6 +126,7 @@ class Table:
 
 
 def _is_plain(column: CellFormat) -> bool:
+    """Whether a parser may read the column as floats at once."""
     return column.kind == "number" and column.decimal == "." and not column.unit
 
 

@@ -17,9 +17,9 @@ from fitline.reading.layout import HEAD, find_layout
 from fitline.reading.names import find, listing
 from fitline.reading.numbers import written
 from fitline.reading.options import Expected, ReadOptions
+from fitline.reading.package import Package
 from fitline.reading.rows import Row, shape_of
 from fitline.reading.sheet import Frames, Sheet
-from fitline.reading.xlsx import Package
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet

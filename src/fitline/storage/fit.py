@@ -160,6 +160,8 @@ def load_seen(training: Document, terms: Terms, targets: int) -> Digest | Extent
     low, high, varied, precision = (
         numbers(training["ranges"], name, k) for name in ("low", "high", "varied", "precision")
     )
+    if (precision > 1).any():
+        raise ValueError("a precision is above 1")
     ranges = Ranges(low, high, varied > 0, precision)
     rows = whole_number("rows", training["rows"], 1)
     if (saved := training["digest"]) is None:

@@ -101,4 +101,5 @@ class TableModel(Picklable):
         digest = self.fit.digest
         largest = Basis.powers(digest.terms).terms_at(np.maximum(abs(digest.ranges.low), abs(digest.ranges.high)))
         spread = np.sqrt(digest.total_squares[0] / digest.weight) or 1
-        return int(np.clip(4 + np.log10(1 + largest @ abs(self.fit.predictor.coefficients[:, 0]) / spread), 6, 17))
+        digits = 4 + np.log10(1 + largest @ abs(self.fit.predictor.coefficients[:, 0]) / spread)
+        return int(np.fmax(6, np.fmin(digits, 17)))  # all 17 if the terms overflow

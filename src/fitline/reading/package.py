@@ -1,4 +1,4 @@
-"""What the workbook library does not tell of an xlsx sheet: its extent before it is loaded, and its percent cells."""
+"""What the workbook library does not tell of a sheet: its extent before it is loaded, and its percent cells."""
 
 import re
 import zipfile
@@ -12,11 +12,12 @@ MOST_CELLS = 5_000_000  # in a sheet's extent, unless it is well filled
 _SPARSEST = 20  # cells in a larger extent for each that is filled
 _PIECE = 1 << 20
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"(?: s="(\d+)")?[^>/]*>')
+_ODS_SHEET = rb'(?s)<table:table [^>]*?table:name="(.*?)"(.*?)</table:table>'
 _BUILT_IN_PERCENTS = {"9", "10"}
 
 
 class Package:
-    """The XML within an xlsx file. For another kind of workbook it knows nothing."""
+    """The XML within an xlsx or ods file. Of an xls, whose sheets are small, it knows nothing."""
 
     def __init__(self, label: str, path: Path) -> None:
         self._label, self._path = label, path
@@ -26,6 +27,10 @@ class Package:
             with zipfile.ZipFile(path) as archive:
                 if "xl/workbook.xml" in archive.namelist():
                     self._read_contents(archive)
+                elif "content.xml" in archive.namelist():
+                    # An ods file loads all its sheets as it opens.
+                    for name, xml in re.findall(_ODS_SHEET, archive.read("content.xml")):
+                        self._refuse_sparse(name.decode(), *_ods_extent(xml))
 
     def _read_contents(self, archive: zipfile.ZipFile) -> None:
         def elements(part: str, path: str) -> list[ElementTree.Element]:
@@ -43,14 +48,16 @@ class Package:
 
     def check_extent(self, sheet: str) -> None:
         """Refuse a sheet that one far cell makes huge, since it is loaded as a full grid."""
+        filled, height, width = 0, 0, 0
         claimed = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', next(self._pieces(sheet), b""))
         if claimed and (_column_index(claimed[1]) + 1) * int(claimed[2]) <= MOST_CELLS:
             return
-        filled, height, width = 0, 0, 0  # the claim may be absent, or count cells that only have a style
-        for piece in self._pieces(sheet):
-            if cells := _FILLED_CELL.findall(piece):
-                filled, height = filled + len(cells), int(cells[-1][1])
-                width = max(width, *(_column_index(letters) + 1 for letters in {cell[0] for cell in cells}))
+        for cells in filter(None, map(_FILLED_CELL.findall, self._pieces(sheet))):  # the claim counts styled cells too
+            filled, height = filled + len(cells), int(cells[-1][1])
+            width = max(width, *(_column_index(letters) + 1 for letters in {cell[0] for cell in cells}))
+        self._refuse_sparse(sheet, filled, height, width)
+
+    def _refuse_sparse(self, sheet: str, filled: int, height: int, width: int) -> None:
         if height * width > max(MOST_CELLS, _SPARSEST * filled):
             raise InputError(
                 f"{self._label}: the sheet {sheet!r} has {filled:,} cells scattered over {height:,} rows and {width:,} "
@@ -74,6 +81,15 @@ class Package:
             while piece := xml.read(_PIECE):
                 whole, mark, rest = (rest + piece).rpartition(b">")
                 yield whole + mark
+
+
+def _ods_extent(xml: bytes) -> tuple[int, int, int]:
+    """Roughly a sheet's filled cells, rows and columns, from the empty runs that come before a filled cell."""
+    xml = xml[: xml.find(b">", xml.rfind(b"office:value-type"))] if b"office:value-type" in xml else b""
+    filled, rows = xml.count(b"office:value-type"), xml.count(b"<table:table-row")
+    gaps = re.findall(rb'columns-repeated="(\d+)"[^>]*/><table:table-cell[^>]*office:value-type', xml)
+    height = rows + sum(int(count) - 1 for count in re.findall(rb'rows-repeated="(\d+)"', xml))
+    return filled, height, max([filled // max(rows, 1), *(int(gap) + 1 for gap in gaps)])
 
 
 def _column_index(letters: bytes) -> int:
