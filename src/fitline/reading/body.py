@@ -113,7 +113,9 @@ class Body:
         """Whether a row has more to show for being a note than a row of data with gaps or bad cells has."""
         width, cells = self._layout.width, row.filled()
         lead, is_short = cells[0], len(row.cells) < width
-        leads_values = self._layout.kept[0] in self._shape.forms and row.cell(self._layout.kept[0]) == lead
+        first = self._layout.kept[0]
+        # A column of quantities may be one of labels, such as `2 stops`.
+        leads_values = row.cell(first) == lead and "quantity" not in self._shape.forms.get(first, ["quantity"])
         is_marked = is_comment(lead) or re.match(_SOURCE, lead) is not None
         if (is_marked and (leads_values or is_short)) or (leads_values and re.search(TOTAL, lead)):
             return True

@@ -12,7 +12,7 @@ from fitline.reading.inputs import LINE_NUMBER, chunk_rows, readable
 from fitline.reading.layout import HEAD, find_layout
 from fitline.reading.options import Expected, ReadOptions
 from fitline.reading.parsing import Parser
-from fitline.reading.rows import Row, shape_of
+from fitline.reading.rows import Row, is_comment, shape_of
 from fitline.reading.sheet import Frames, Sheet
 from fitline.reading.splitting import declared_separator, find_separator, split
 from fitline.reading.stream import Stream
@@ -66,7 +66,7 @@ class Delimited(Sheet):
     def _as_heading(self, row: Row, lines: list[bytes], width: int) -> Row:
         """The row lined up, and without the mark of a comment, since that may hold the names."""
         line = lines[row.line - 1]
-        if mark := re.match(rb"#+|%+", line):
+        if is_comment(row.cell(0)) and (mark := re.match(rb"#+|%+", line)):
             follows_comment = row.line > 1 and lines[row.line - 2].startswith(line[:1])
             is_name = len(row.cells) == width and re.match(r"%|#$|# of ", row.cell(0))  # such as `% cover`
             if follows_comment or not is_name:

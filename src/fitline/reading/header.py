@@ -75,7 +75,7 @@ def is_subheading(rows: Sequence[Row], index: int, shape: Shape, header: int) ->
     row, cells = rows[index], rows[index].filled()
     values, words = shape.tally(row)
     is_lone_word = words == len(cells) == 1 and shape.width > 2
-    are_words = words > 1 + 2 * values or is_lone_word or (row.is_comment and words > 0)
+    are_words = words > 1 + 2 * values or is_lone_word or (row.is_comment and words > 0 and not values)
     return are_words or all(map(is_unit, cells)) or is_numbered(rows, index)
 
 

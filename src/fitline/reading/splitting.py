@@ -83,9 +83,10 @@ def find_separator(lines: Sequence[bytes]) -> str:
     if len(cells) > 1 and all(map(_is_one_value, cells[1:])) and not re.search(separators, cells[0]):
         return ONE_COLUMN  # even when its numbers have commas
     present = [sep for sep in "\t;|, " if any(sep in cell for cell in cells)]
+    # Tabs are spaces too, but they are meant if they part the names and set a value apart.
+    if "\t" in "".join(cells[:1]) and any(is_value(part.strip()) for cell in cells for part in cell.split("\t")):
+        present = [sep for sep in present if sep != " "]
     scores = {sep: _score(sample, sep) for sep in present}
-    if scores.get("\t", 0) > 1 and "\t" in cells[0]:  # tabs are spaces too, but these part numbers evenly
-        scores[" "] = 0
     return max((sep for sep in present if scores[sep] > 0.3), key=scores.__getitem__, default=ONE_COLUMN)
 
 
