@@ -106,7 +106,8 @@ def test_unix_times_are_dates_under_such_a_name(read, digits):
     ],
 )
 def test_labels_with_digits_are_text(read, labels):
-    assert read(column(*labels * 6))[0]["x"] == labels * 6
+    for times in 6, 4000:
+        assert read(column(*labels * times))[0]["x"] == labels * times
 
 
 @pytest.mark.parametrize(

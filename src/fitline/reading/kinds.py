@@ -34,7 +34,8 @@ def examine(
         return CellFormat()
     if cells.dtype in (pl.Date, pl.Datetime):
         return _dated(cells.head(_SAMPLED).dt.date().cast(pl.String), getattr(cells.dtype, "time_zone", None))
-    cells = cells.drop_nulls().gather_every(1 + cells.len() // _SAMPLED)
+    if len(cells := cells.drop_nulls()) > _SAMPLED:  # at random, since a stride could miss labels that take turns
+        cells = pl.concat([cells.head(_SAMPLED // 2), cells.sample(_SAMPLED // 2, seed=0)])
     may_be_dates = wanted is None and not is_measure
     if cells.dtype.is_numeric():
         return _examine_plain(name, cells.cast(pl.Float64), may_be_dates, None)
@@ -55,10 +56,10 @@ def examine(
     words = CellFormat("text", codes=text.are_codes(cells))
     if wanted == "text" or not cells.str.contains("[0-9]").any():
         return words
-    best = _best_reading(cells, wanted)
-    return (
-        best.column if best and (wanted or (is_measure and best.fits.all()) or not _are_labels(cells, best)) else words
-    )
+    if not (best := _best_reading(cells, wanted)):
+        return words
+    is_settled = wanted or (is_measure and best.fits.all())
+    return best.column if is_settled or not _are_labels(cells, best) else words
 
 
 def _examine_plain(name: str, values: pl.Series, may_be_dates: bool, decimal: str | None) -> CellFormat:
