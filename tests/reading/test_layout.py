@@ -151,7 +151,7 @@ def test_aligned_text_is_read_by_position_where_counting_fails(read):
     lines = [
         "# Monthly means, made freely available to all.",
         "#                 mean   days",
-        "#                 (mm)",
+        "#                 depth",
         "1958  Leeds     315.71     -1",
         "1959  New York  317.45*     3",
         "1960  Hull                 12",
@@ -159,7 +159,7 @@ def test_aligned_text_is_read_by_position_where_counting_fails(read):
         *(f"{year}  Carlisle  318.00     31" for year in range(1962, 1970)),
     ]
     table = read("\n".join(lines))[0]
-    assert list(table) == ["column 1", "column 2", "mean", "days"]
+    assert list(table) == ["column 1", "column 2", "mean depth", "days"]
     assert [cells[:4] for cells in table.values()] == [
         [1958, 1959, 1960, 1961],
         ["Leeds", "New York", "Hull", "Ayr"],
@@ -244,6 +244,7 @@ def test_summaries_at_the_foot(read, summary):
         ('x\n1\n\n3\n""\n', [1, None, 3, None]),
         ('x\n1\n2\n""\n""\n', [1, 2, None, None]),
         ("x,z\n,\n", [None]),
+        ("x,z\n1,2\n3,4\n______\n", [1, 3]),
         ("x,z\n1,2\n3,4\n,\nSpecial values,\n:,not available\n", [1, 3]),
         ("x,z\nNA,?\n1,2\n3,4\n#N/A,#N/A\n", [None, 1, 3, None]),
         ("x,z\nmm,s\nAvg,Avg\n1,2\n3,4\n", [1, 3]),

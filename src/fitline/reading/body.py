@@ -11,7 +11,7 @@ import polars as pl
 from fitline.notes import Option, counted
 from fitline.reading.inputs import Input, cells_of
 from fitline.reading.layout import Layout
-from fitline.reading.rows import Row, is_comment, is_value, rows_of
+from fitline.reading.rows import Row, form_of, is_comment, is_value, rows_of
 from fitline.reading.text import without_gaps
 from fitline.reading.totals import TOTAL
 
@@ -126,7 +126,7 @@ class Body:
             is_numbered = len(cells) == 2 < width and len(lead) <= 2 and words == 1
             return is_numbered or (is_apart and words >= values)
         is_prose = len(cells) <= 2 and (any(map(_is_sentence, cells)) or (leads_values and len(lead) > _LONG_VALUE))
-        is_bare_line = len(row.cells) == 1 and (words > 0 or not self._every_row)
+        is_bare_line = len(row.cells) == 1 and (words > 0 or not self._every_row or form_of(lead) == "gap")
         return (
             is_prose or is_bare_line or (is_apart and (words > 0 or len(cells) == 1)) or bool(re.match(_SOURCE, lead))
         )

@@ -22,9 +22,12 @@ class Header(NamedTuple):
 def find_header(rows: Sequence[Row], width: int, expected: Collection[str]) -> Header:
     """The best names that these rows give: those that are expected, and else the fullest."""
     headers = [_header(row, _names(row, rows, width), expected) for row in rows]
-    stacked = [" ".join(dict.fromkeys(cells)).strip() for cells in zip(*_padded(rows, width), strict=True)]
+    stacked = [" ".join(dict.fromkeys(filter(None, cells))) for cells in zip(*_padded(rows, width), strict=True)]
     best = max(headers, key=lambda header: (header.hits, _merit(header.row, width)))
-    return max(best, _header(best.row, stacked, expected), key=lambda header: header.hits)
+    joined = _header(best.row, stacked, expected)
+    # A comment that names only some columns was typeset over them, and its names wrap: `decimal` above `date`.
+    wraps = all(row.is_comment for row in rows) and "" in stacked
+    return max([joined, best] if wraps else [best, joined], key=lambda header: header.hits)
 
 
 def hits_in(cells: Sequence[str], expected: Collection[str]) -> int:

@@ -155,5 +155,5 @@ def _note_skipped(source: Input, above: list[Row], heading: list[Row], header: H
         count = counted(len(titles), source.place)
         source.note("Skipped $count above the table, starting with $text.", count=count, text=titles[0].quoted())
     if header and (others := [row.quoted() for row in above[len(titles) :] if row is not header.row]):
-        template = "Took the names from $where, and left the rest of the header aside: $others."
+        template = "Took $where for the main row of names. The header also has $others."
         source.note(template, where=source.where(header.row.line), others=others[:_NEAR])
