@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from fitline.reading.rows import Row, is_value, spread
+from fitline.reading.rows import Row, is_value, thinned
 
 Span = tuple[int, int]  # of characters
 
@@ -13,7 +13,7 @@ _CELL = re.compile(r'"[^"]*"|\S+')
 
 def without_prose(rows: list[Row]) -> list[Row]:
     """A sample of the rows that are mostly values, if there are some. Spaces cut prose into many cells too."""
-    numeric = [row for row in spread(rows, 100) if 2 * sum(map(is_value, row.cells[:10])) > len(row.cells[:10])]
+    numeric = [row for row in thinned(rows, 100) if 2 * sum(map(is_value, row.cells[:10])) > len(row.cells[:10])]
     return numeric if len(numeric) > 2 else rows
 
 

@@ -42,7 +42,7 @@ class TextFile:
         return lines
 
     def blocks(self, size: int) -> Iterator[tuple[bytes, bool]]:
-        """Blocks of about `size` bytes, each with whether it is the last, which holds any footer whole."""
+        """Blocks of about `size` bytes, each with whether it is the last. A short end joins the one before."""
         held = rest = b""
         for piece in self._decoded(size):
             piece = _regular_ends(rest + piece)

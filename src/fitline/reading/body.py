@@ -116,7 +116,8 @@ class Body:
         first = self._layout.kept[0]
         # A column of quantities may be one of labels, such as `2 stops`.
         leads_values = row.cell(first) == lead and "quantity" not in self._shape.forms.get(first, ["quantity"])
-        is_marked = is_comment(lead) or re.match(_SOURCE, lead) is not None
+        is_source = re.match(_SOURCE, lead) is not None
+        is_marked = is_source or is_comment(lead)
         if (is_marked and (leads_values or is_short)) or (leads_values and re.search(TOTAL, lead)):
             return True
         if not self._shape.forms or width == 1:
@@ -127,9 +128,7 @@ class Body:
             return is_numbered or (is_apart and words >= values)
         is_prose = len(cells) <= 2 and (any(map(_is_sentence, cells)) or (leads_values and len(lead) > _LONG_VALUE))
         is_bare_line = len(row.cells) == 1 and (words > 0 or not self._every_row or form_of(lead) == "gap")
-        return (
-            is_prose or is_bare_line or (is_apart and (words > 0 or len(cells) == 1)) or bool(re.match(_SOURCE, lead))
-        )
+        return is_source or is_prose or is_bare_line or (is_apart and (words > 0 or len(cells) == 1))
 
     def _misfit(self, row: Row, words: int) -> str | None:
         """A short row, or one with a remark after it, is data if nothing in it has slipped into another column."""

@@ -12,7 +12,7 @@ from fitline.reading.inputs import Input, cells_of
 from fitline.reading.kinds import examine
 from fitline.reading.names import find, find_each, matches
 from fitline.reading.options import Conventions, Expected, Kind, Range, ReadOptions
-from fitline.reading.rows import spread
+from fitline.reading.rows import thinned
 
 Formats = dict[str, CellFormat]  # of one input, by the column's name
 
@@ -64,7 +64,7 @@ def _examine_all(source: Input, options: ReadOptions, kinds: Mapping[str, Kind],
 
 
 def _pooled_kind(sources: Sequence[Input], name: str, options: ReadOptions) -> Kind:
-    samples = (next(source.chunks([name], is_sample=True), None) for source in spread(sources, 50))
+    samples = (next(source.chunks([name], is_sample=True), None) for source in thinned(sources, 50))
     cells = pl.concat([cells_of(chunk, name).cast(pl.String) for chunk in samples if chunk is not None])
     return examine(name, cells, options.na, None).kind or "text"
 

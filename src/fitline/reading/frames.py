@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -94,10 +95,10 @@ class Parquet(Input):
         if len(self._paths) == 1:
             return int(_scan(self._paths).select(pl.len()).collect().item())
         heights = dict(_scan(self._paths, include_file_paths=" path").group_by(" path").len().collect().iter_rows())
-        done = 0
+        done, times_named = 0, Counter(self._paths)
         for index, path in enumerate(self._paths):
             self.files[index] = self.files[index]._replace(first=done + 1, shift=done)
-            done += heights.get(str(path), 0) // self._paths.count(path)
+            done += heights.get(str(path), 0) // times_named[path]
         return done
 
     def chunks(

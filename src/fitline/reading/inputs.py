@@ -28,6 +28,10 @@ def pick(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame([frame.get_column(name) for name in names])
 
 
+def without_lines(frame: pl.DataFrame, lines: Collection[int]) -> pl.DataFrame:
+    return frame.filter(~frame[LINE_NUMBER].is_in(list(lines))) if lines else frame
+
+
 def cells_of(frame: pl.DataFrame, name: str) -> pl.Series:
     """One column, under a name that Polars' own Series methods cannot take for a pattern."""
     return frame.get_column(name).alias("cells")

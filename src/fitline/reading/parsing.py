@@ -13,7 +13,7 @@ import polars as pl
 
 from fitline.reading.aligned import Span, realigned
 from fitline.reading.body import Body
-from fitline.reading.inputs import LINE_NUMBER, cells_of, pick
+from fitline.reading.inputs import LINE_NUMBER, cells_of, pick, without_lines
 from fitline.reading.layout import Layout
 from fitline.reading.rows import Row
 from fitline.reading.splitting import single_spaced, split
@@ -40,7 +40,7 @@ class Parser:
         if self.floats and (parsed := self._quickly(block, line, self.floats)):
             return parsed
         parsed = self._as_text(block, line)
-        self.floats = {name for name in self.floats if _is_plain(cells_of(parsed.frame, name))}  # for later blocks
+        self.floats = {name for name in self.floats if _is_numeric(cells_of(parsed.frame, name))}  # for later blocks
         return parsed
 
     def _as_text(self, block: bytes, line: int) -> Parsed:
@@ -65,7 +65,7 @@ class Parser:
             frame = self._frame_of(
                 [Row(at, [self.sep.join(cells)] if at in emptied else cells) for at, cells, *_ in rows]
             )
-        return Parsed(_without(frame, skipped), line + used, b"".join(lines[used:]))
+        return Parsed(without_lines(frame, skipped), line + used, b"".join(lines[used:]))
 
     def _frame_of(self, rows: Sequence[Row]) -> pl.DataFrame:
         columns = list(islice(zip_longest(*(row.cells for row in rows)), self.layout.width))
@@ -81,7 +81,7 @@ class Parser:
         if self.sep == " ":
             block = b"".join(single_spaced(block.splitlines()))
         parsed = self._by_polars(block, line, floats)
-        return parsed and parsed._replace(frame=_without(parsed.frame, self.body.skipped(parsed.frame)))
+        return parsed and parsed._replace(frame=without_lines(parsed.frame, self.body.skipped(parsed.frame)))
 
     def _by_polars(self, block: bytes, line: int, floats: Collection[str]) -> Parsed | None:
         named = dict(zip(self.layout.kept, self.names, strict=True))
@@ -113,11 +113,7 @@ class Parser:
         return Parsed(pick(frame, self.names).hstack([lines.alias(LINE_NUMBER)]), following)
 
 
-def _without(frame: pl.DataFrame, lines: set[int]) -> pl.DataFrame:
-    return frame.filter(~frame[LINE_NUMBER].is_in(list(lines))) if lines else frame
-
-
-def _is_plain(cells: pl.Series) -> bool:
+def _is_numeric(cells: pl.Series) -> bool:
     return cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
 
 

@@ -80,7 +80,7 @@ def commonest(counts: Iterable[int]) -> int:
     return max(Counter(counts).items(), key=lambda item: item[::-1])[0]
 
 
-def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
+def thinned(items: Sequence[_Item], most: int) -> Sequence[_Item]:
     """At most so many of the items, evenly spaced from the first on."""
     return items[:: 1 + (len(items) - 1) // most] if items else items
 
@@ -119,14 +119,14 @@ class Shape:
 def shape_of(rows: Sequence[Row], top: int, na: Iterable[str]) -> Shape:
     """The shape of most rows, under line `top`. Names, titles and notes are too few or too narrow to count."""
     rows = [row for row in rows if row.line > top and not is_comment(row.cell(0))] or rows
-    sample = spread(rows[1:] or rows, 4 * _SAMPLED_ROWS)
+    sample = thinned(rows[1:] or rows, 4 * _SAMPLED_ROWS)
     sizes = [len(row.filled()) for row in sample]
     typical = sum(size * size for size in sizes) / sum(sizes)  # the size of the row that a typical cell is in
-    voters = spread([row for row, size in zip(sample, sizes, strict=True) if 2 * size > typical], _SAMPLED_ROWS)
+    voters = thinned([row for row, size in zip(sample, sizes, strict=True) if 2 * size > typical], _SAMPLED_ROWS)
     width = commonest(len(row.cells) for row in voters)
     marks = frozenset(na)
     forms: dict[int, frozenset[Form]] = {}
-    for index in spread(range(width), _SAMPLED_COLUMNS):
+    for index in thinned(range(width), _SAMPLED_COLUMNS):
         seen = Counter(form_of(cell) for row in voters if (cell := row.cell(index)) not in marks)
         del seen["gap"]
         if seen.total() > len(voters) // 12 and 2 * seen["word"] <= seen.total():

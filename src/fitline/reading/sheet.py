@@ -7,7 +7,7 @@ import polars as pl
 
 from fitline.notes import counted
 from fitline.reading.body import Body
-from fitline.reading.inputs import LINE_NUMBER, Input, pick
+from fitline.reading.inputs import LINE_NUMBER, Input, pick, without_lines
 from fitline.reading.layout import Layout
 from fitline.reading.options import Expected, ReadOptions
 from fitline.reading.rows import rows_of
@@ -42,7 +42,7 @@ class Sheet(Input):
             if self._totals is None and is_suspect.any():
                 self._settle_totals()
             if self._totals:
-                frame = frame.filter(~frame[LINE_NUMBER].is_in(self._totals))
+                frame = without_lines(frame, self._totals)
             if frame.height:
                 yield pick(frame, [*columns, LINE_NUMBER])
 

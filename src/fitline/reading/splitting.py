@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from fitline.reading.blocks import LONGEST_LINE
-from fitline.reading.rows import Row, commonest, form_of, is_comment, is_value, spread
+from fitline.reading.rows import Row, commonest, form_of, is_comment, is_value, thinned
 
 ONE_COLUMN = "\x1f"  # a separator that no line contains
 _END = "\x1e"
@@ -77,7 +77,7 @@ def find_separator(lines: Sequence[bytes]) -> str:
     """The separator that gives rows of one length and leaves numbers whole."""
     lines = [line for line in _records(lines) if line.strip(b" ,;\t\r\n")]
     lines = [line for line in lines if not is_comment(line[:20].decode(errors="ignore"))] or lines
-    sample = [*lines[:1], *spread(lines[1 + len(lines) // 4 :], _SAMPLED)]
+    sample = [*lines[:1], *thinned(lines[1 + len(lines) // 4 :], _SAMPLED)]
     cells = [line.decode().strip().strip('"') for line in lines[:4] + sample[1:]]
     separators = r"[,;\t| ]" if any(" " in cell for cell in cells[1:]) else r"[,;\t|]"
     if len(cells) > 1 and all(map(_is_one_value, cells[1:])) and not re.search(separators, cells[0]):

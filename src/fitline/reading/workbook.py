@@ -17,9 +17,9 @@ from fitline.reading.layout import HEAD, find_layout
 from fitline.reading.names import find, listing
 from fitline.reading.numbers import written
 from fitline.reading.options import Expected, ReadOptions
-from fitline.reading.package import Package
 from fitline.reading.rows import Row, shape_of
 from fitline.reading.sheet import Frames, Sheet
+from fitline.reading.workbook_xml import WorkbookXml
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 class Workbook(Sheet):
     def __init__(self, label: str, path: Path, options: ReadOptions, expected: Expected) -> None:
         super().__init__(label, options, expected)
-        package = Package(label, path)
-        rows = self._rows(self._sheet(path, options.sheet, package), package)
+        xml = WorkbookXml(label, path)
+        rows = self._rows(self._sheet(path, options.sheet, xml), xml)
         top = options.lines_above
         filled = (row for row in rows if row.cells.count("") < len(row.cells))  # far quicker than `is_blank`
         head = [row for row in islice(filled, top + HEAD) if not row.is_blank()]
@@ -55,7 +55,7 @@ class Workbook(Sheet):
             self.fraction = min(1, (start + step) / whole.height)
             yield whole.slice(start, step), start + step >= whole.height
 
-    def _sheet(self, path: Path, wanted: str | None, package: Package) -> "CalamineSheet":
+    def _sheet(self, path: Path, wanted: str | None, xml: WorkbookXml) -> "CalamineSheet":
         """The wanted sheet, or else the first that holds a table."""
         from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
@@ -63,7 +63,7 @@ class Workbook(Sheet):
             book = CalamineWorkbook.from_filelike(file)
 
         def load(name: str) -> "CalamineSheet":
-            package.check_extent(name)
+            xml.check_extent(name)
             with suppress(MergedCellsNotSupported):
                 return book.get_sheet_by_name(name, load_merged_cells=True)
             return book.get_sheet_by_name(name, load_merged_cells=False)
@@ -86,7 +86,7 @@ class Workbook(Sheet):
             self.note(template, name=repr(sheet.name), option=Option("sheet"), others=listing(others))
         return sheet
 
-    def _rows(self, sheet: "CalamineSheet", package: Package) -> list[Row]:
+    def _rows(self, sheet: "CalamineSheet", xml: WorkbookXml) -> list[Row]:
         """The cells as the sheet shows them, from row 1 on: percents as such, and a merged cell in each of its rows."""
         from python_calamine import MergedCellsNotLoaded, MergedCellsNotSupported
 
@@ -94,7 +94,7 @@ class Workbook(Sheet):
             raise self.no_rows()
         top, left = sheet.start
         grid: list[list[Any]] = [[""] * sheet.width for _ in range(top)] + sheet.to_python()
-        for row, column in package.percent_cells(sheet.name):
+        for row, column in xml.percent_cells(sheet.name):
             with suppress(IndexError):
                 if type(value := grid[row][column - left]) in (int, float):
                     grid[row][column - left] = written(float(Decimal(str(value)) * 100)) + "%"

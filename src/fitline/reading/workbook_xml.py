@@ -16,7 +16,7 @@ _ODS_SHEET = rb'(?s)<table:table [^>]*?table:name="(.*?)"(.*?)</table:table>'
 _BUILT_IN_PERCENTS = {"9", "10"}
 
 
-class Package:
+class WorkbookXml:
     """The XML within an xlsx or ods file. Of an xls, whose sheets are small, it knows nothing."""
 
     def __init__(self, label: str, path: Path) -> None:
