@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from fitline.errors import ConvergenceWarning, DataWarning, DivergenceError, InputError, RankWarning
     from fitline.estimators.automatic import PolynomialRegressionCV
     from fitline.estimators.fixed import LinearRegression, PolynomialRegression
+    from fitline.estimators.lasso import Lasso, LassoCV
+    from fitline.estimators.robust import RobustRegression
     from fitline.solvers import GradientDescent, StochasticGradientDescent
 
 __all__ = [
@@ -19,10 +21,13 @@ __all__ = [
     "DivergenceError",
     "GradientDescent",
     "InputError",
+    "Lasso",
+    "LassoCV",
     "LinearRegression",
     "PolynomialRegression",
     "PolynomialRegressionCV",
     "RankWarning",
+    "RobustRegression",
     "StochasticGradientDescent",
     "diagnose",
     "fit",
@@ -45,6 +50,8 @@ _HOMES = {
     "errors": "ConvergenceWarning DataWarning DivergenceError InputError RankWarning",
     "estimators.automatic": "PolynomialRegressionCV",
     "estimators.fixed": "LinearRegression PolynomialRegression",
+    "estimators.lasso": "Lasso LassoCV",
+    "estimators.robust": "RobustRegression",
     "solvers": "GradientDescent StochasticGradientDescent",
 }
 

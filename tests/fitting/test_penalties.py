@@ -22,22 +22,19 @@ class Damping(Penalty):
     """Divides the least-squares predictions by 1 + strength / weight sum."""
 
     name = "damping"
-    grid = np.array([0.1, 1.0, 10.0])
 
-    def solve(self, problem, solver):
-        solution = solver.solve(problem)
-        theta = solution.polynomial.theta / (1 + self.strength / problem.weight)
-        return replace(solution, polynomial=replace(solution.polynomial, theta=theta, low=None), squared_errors=None)
+    def grid(self, digests, objective):
+        return np.array([6.0, 60.0])
 
-    @classmethod
-    def path(cls, digest, objective, strengths):
-        return Ridge.path(digest, objective, 0 * strengths) / (1 + strengths / digest.weight)[:, None]
+    def path(self, digest, objective, strengths):
+        plain = Ridge().path(digest, objective, 0 * strengths)
+        return replace(plain, theta=plain.theta / (1 + strengths / digest.weight))
 
 
 def test_a_new_penalty_needs_nothing_else(rng):
     rows = Rows(rng.normal(size=(60, 30)), rng.normal(size=(60, 1)))
     plain_fit = train(Spec(Terms(30)), rows)
-    fit = choose_and_train(Candidates(plain_fit.spec, [1], [60, 600], penalty=Damping), rows, Splitting()).fit
+    fit = choose_and_train(Candidates(plain_fit.spec, [1], penalty=Damping()), rows, Splitting()).fit
     assert isinstance(fit.spec.penalty, Damping)
     assert_allclose(fit.predictor(rows), plain_fit.predictor(rows) / (1 + fit.spec.strength / 60))
     assert np.isnan(summarise(fit, list("x" * 30)).p).all()

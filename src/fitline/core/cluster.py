@@ -35,7 +35,7 @@ def reduce_on_workers(work: Callable[[Any], T], join: Callable[[T, T], T], parts
 
     # Delayed values go in as plain arguments: Dask would optimise the graph of any that a list holds.
     first, then = (
-        delayed(partial(run_alone, _work_on, work), pure=False),
+        delayed(partial(run_alone, work_on, work), pure=False),
         delayed(partial(run_alone, _join, join), pure=False),
     )
     level = [first(*part) for part in parts]
@@ -46,7 +46,7 @@ def reduce_on_workers(work: Callable[[Any], T], join: Callable[[T, T], T], parts
     return result
 
 
-def _work_on(work: Callable[[Any], T], make: Callable[..., Any], *blocks: Any) -> T:
+def work_on(work: Callable[[Any], T], make: Callable[..., Any], *blocks: Any) -> T:
     return work(make(*blocks))
 
 

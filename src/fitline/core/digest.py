@@ -132,11 +132,11 @@ def _union(bases: tuple[Basis, Basis], weights: tuple[float, float], *extremes: 
     return Basis.suited_to(bases[0].terms, points, shares)
 
 
-class _Mergeable(Protocol):
+class Mergeable(Protocol):
     def merge(self, other: Self, /) -> Self: ...
 
 
-_Sums = TypeVar("_Sums", bound=_Mergeable | None)
+_Sums = TypeVar("_Sums", bound=Mergeable | None)
 
 
 def merge(first: _Sums, second: _Sums) -> _Sums:
@@ -146,9 +146,10 @@ def merge(first: _Sums, second: _Sums) -> _Sums:
     return cast(_Sums, first.merge(second))
 
 
-def refuse_oversize(terms: Terms, targets: int = 1) -> None:
-    if terms.size + targets > MOST_LINES:
-        size = 8 * (terms.size + targets) ** 2
+def refuse_oversize(terms: Terms, targets: int = 1, rows: float = math.inf) -> None:
+    """Give the number of `rows` if no square matrix of the terms will be needed, since few rows make a short digest."""
+    lines = terms.size + targets
+    if lines > MOST_LINES and (size := int(8 * lines * min(lines, max(rows, _SAMPLE)))) > MAX_BYTES:
         lower = "Lower the degree, drop columns, use interaction_only=True" if terms.degree > 1 else "Drop columns"
         raise InputError(
             f"{terms.n_columns:,} columns at degree {terms.degree} make {terms.size - 1:,} terms, whose digest would "
@@ -165,7 +166,7 @@ def require_rows(found: T | None) -> T:
 
 def digest_rows(rows: Rows, terms: Terms, with_region: bool = False, rough: bool = False) -> Digest | None:
     """The digest of rows in memory, or None if none has weight."""
-    refuse_oversize(terms, rows.targets.shape[1])
+    refuse_oversize(terms, rows.targets.shape[1], len(rows))
     with blas_for(terms.size), np.errstate(all="ignore"):  # whatever goes wrong shows in the factor
         sample = rows.sample(min(_SAMPLE, max(64, 2**18 // terms.n_columns)))
         if not len(sample):

@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 _NATIVE = (np.dtype(np.float64), np.dtype(np.float32))  # what the kernels read without a copy
 _MOST_CELLS = 2**21  # copied at a time
+_CACHED_CELLS = 2**17  # gathered at a time, so that a kernel finds them still in the cache
 _LEAST_WORK, _MOST_WORK = 3e7, 4e9  # multiplications in one task
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -139,6 +140,8 @@ class Rows:
         size = min(size, max(_MOST_WORK / (cost + 12 * width), 2048))
         if cells or not self._is_read_in_place:
             size = min(size, _MOST_CELLS / width)
+        if not cells and self.index is not None and isinstance(self.x, np.ndarray):
+            size = min(size, max(_CACHED_CELLS / width, 16 * width))
         size = max(size, least)
         count = min(n, 2 * math.ceil(n / size / 2))  # even, so that two threads end together
         return [slice(n * i // count, n * (i + 1) // count) for i in range(count)]

@@ -115,6 +115,18 @@ def sample_of(source: Source, size: int) -> Rows:
     return collect(source, Listed(spaced(len(source), size))).chunk(slice(None)).without_zero_weights()
 
 
+def weighted_sample_of(source: Source, size: int) -> Rows:
+    """The same, but never empty, however few of the rows have weight."""
+    sample = sample_of(source, size)
+    if len(source) > size and len(sample) < size // 8:
+        sample = joined(source.reduce(partial(_own_sample, size), add)).sample(size)
+    return sample
+
+
+def _own_sample(size: int, rows: Rows) -> list[Rows]:
+    return [rows.sample(size)]
+
+
 def collect(source: Source, subset: Subset) -> Rows:
     """The rows of a subset, in memory. Those that are there already are not copied."""
     if isinstance(source, Rows):

@@ -24,8 +24,8 @@ _TERMS = (
 
 
 def collinearity_note(fit: Fit, names: Sequence[str]) -> Note | None:
-    """A note if the data cannot tell some coefficients of a least-squares fit apart."""
-    if not (fit.has_digest and fit.is_least_squares and len(fit.system.independent.repeats)):
+    """A note if the data cannot tell some coefficients of an unpenalised fit apart."""
+    if not (fit.has_digest and not fit.spec.penalty and len(fit.system.independent.repeats)):
         return None
     system, rows = fit.system, fit.seen.rows
     template = _COLUMNS if fit.spec.degree == 1 else _TERMS

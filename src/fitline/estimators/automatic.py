@@ -2,31 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, ClassVar, Self, TypeVar
-
-import numpy as np
+from typing import Any
 
 from fitline.core.checks import amount, one_of, switch, whole_number
 from fitline.core.terms import MAX_DEGREE, Terms
-from fitline.core.types import Array
-from fitline.errors import InputError
-from fitline.estimators.base import Regressor
-from fitline.estimators.dataset import Dataset
-from fitline.estimators.splitting import estimator_splitting
+from fitline.estimators.search import Search, grid_of
 from fitline.fitting.spec import CURVE, STRAIGHT, Spec
-from fitline.selection.folds import Time
 from fitline.selection.search import MAX_TERMS, Candidates
-from fitline.selection.trials import Trial
-from fitline.selection.validation import Splitting
-from fitline.views.wording import validation_label
-from fitline.workflow.choosing import choose_and_train
-from fitline.workflow.extending import calibrate_further, train_further
-
-_Value = TypeVar("_Value", int, float)
 
 
-class PolynomialRegressionCV(Regressor):
+class PolynomialRegressionCV(Search):
     """Picks the lowest degree within one standard error of the best cross-validated score, with its best
     ridge penalty, and refits on all rows.
 
@@ -38,11 +23,6 @@ class PolynomialRegressionCV(Regressor):
     random_state: the seed of the shuffle.
     The other options are those of `PolynomialRegression`.
     """
-
-    cv_results_: dict[str, Array]
-    validation_: str | None
-    # Under metadata routing, groups reach the search unasked, as they reach a splitter.
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def __init__(
         self,
@@ -67,77 +47,24 @@ class PolynomialRegressionCV(Regressor):
         self.normalize = normalize
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Search, then fit all rows. Rows that share a value of `groups` stay in one fold."""
-        data = Dataset(X, y, sample_weight, groups)
-        candidates = self._candidates(data.source.n_columns)
-        choice = choose_and_train(candidates, data.source, estimator_splitting(self.cv, data, self.random_state))
-        self._adopt(choice.fit, data.form)
-        self.cv_results_ = _results(choice.selection.trials)
-        self.validation_ = validation_label(choice.selection.folds.validation)
-        return self
-
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Add rows, keeping the chosen degree and penalty. The first call searches, as `fit` does."""
-        if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, sample_weight)
-        old, source = self._fit, self._further(X, y, sample_weight).source
-        if (new := train_further(old, source)) is old:
-            return self
-        horizon = old.calibration[0].horizon if old.calibration else None
-        splitting = Splitting(time=horizon and Time(self._columns[horizon.column], horizon.column))
-        return self._adopt(calibrate_further(old, new, source, splitting).fit, self._form, streaming=True)
-
     def _candidates(self, n_columns: int) -> Candidates:
         rule = one_of("extrapolation", self.extrapolation, ("auto", STRAIGHT, CURVE))
         terms = Terms(n_columns, interaction_only=switch("interaction_only", self.interaction_only))
         return Candidates(
             spec=Spec(terms, fit_intercept=self.fit_intercept, normalize=self.normalize),
-            degrees=_grid("degrees", self.degrees, lambda value: whole_number("Each of degrees", value, 1, MAX_DEGREE)),
-            strengths=_grid("alphas", self.alphas, lambda value: amount("Each of alphas", value)),
+            degrees=grid_of(
+                "degrees", self.degrees, lambda value: whole_number("Each of degrees", value, 1, MAX_DEGREE)
+            ),
+            strengths=grid_of("alphas", self.alphas, lambda value: amount("Each of alphas", value)),
             rules=[STRAIGHT, CURVE] if rule == "auto" else [rule],
             max_terms=whole_number("max_terms", self.max_terms, 1),
         )
-
-    def _spec(self, n_columns: int) -> Spec:
-        return self._fitted.spec
 
     @property
     def degree_(self) -> int:
         return self._fitted.spec.degree
 
     @property
-    def alpha_(self) -> float:
-        return self._fitted.spec.strength
-
-    @property
     def extrapolation_(self) -> str:
         """The rule beyond the training range: "linear" or "polynomial". For a line they are the same."""
         return self._fitted.spec.extrapolation
-
-    @property
-    def best_score_(self) -> float:
-        """The cross-validated R² of the chosen degree and penalty."""
-        degree, alpha, results = self.degree_, self.alpha_, self.cv_results_
-        return float(results["mean_test_score"][(results["degree"] == degree) & (results["alpha"] == alpha)][0])
-
-
-def _grid(name: str, values: Any, check: Callable[[Any], _Value]) -> list[_Value] | None:
-    if values is None:
-        return None
-    if not (grid := sorted({check(value) for value in (values if np.iterable(values) else [values])})):
-        raise InputError(f"{name} is empty. Give at least one value, or None to have them chosen.")
-    return grid
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _results(trials: list[Trial]) -> dict[str, Array]:
-    scores = 1 - np.array([trial.split_errors for trial in trials])
-    return {
-        "degree": np.array([trial.degree for trial in trials]),
-        "alpha": np.array([trial.strength for trial in trials]),
-        "mean_train_score": np.array([trial.train_r2 for trial in trials]),
-        "mean_test_score": np.array([trial.r2 for trial in trials]),
-        "std_test_score": scores.std(axis=1),
-        **{f"split{i}_test_score": column for i, column in enumerate(scores.T)},
-    }

@@ -66,7 +66,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _further(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         """Rows to add to the fitted ones."""
         data = self._more(X, y, sample_weight)
-        targets, known = 1 if data.form.flat else np.shape(y)[1], self._fit.predictor.n_outputs
+        targets, known = data.n_targets, self._fit.predictor.n_outputs
         if targets != known:
             raise InputError(f"y has {targets} target(s), but the earlier rows had {known}. Call fit to start again.")
         return data
@@ -189,12 +189,12 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def rank_(self) -> int | None:
-        """The number of independent terms, the intercept aside. None where descent kept no digest."""
+        """The number of independent terms, the intercept aside. None where the fit kept no digest."""
         return self._fit.system.rank if self._fitted.has_digest else None
 
     @property
     def n_iter_(self) -> int:
-        """Steps of batch descent, epochs of stochastic descent, or 1."""
+        """Steps of batch descent, epochs of stochastic descent, passes of reweighting, or 1."""
         return self._fitted.solution.n_iter
 
     @property

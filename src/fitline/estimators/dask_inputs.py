@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from fitline.core.cluster import Partitions, run_alone
-from fitline.core.rows import Rows
+from fitline.core.cluster import Partitions, run_alone, work_on
+from fitline.core.rows import Rows, Source
 from fitline.core.types import Array
 from fitline.estimators.inputs import Labels, as_rows, refuse_mismatch
 
@@ -93,6 +93,16 @@ def map_lazily(work: Callable[[Rows], Array], X: Any, order: Labels, empty: Arra
         results.append(dask.array.from_delayed(task(block, offset), (length, *empty.shape[1:]), meta=empty))
         offset += 0 if np.isnan(length) else length
     return dask.array.concatenate(results)
+
+
+def map_partitions(work: Callable[[Rows], Array], source: Source) -> Any:
+    """A Dask array of the one number that `work` gives for each row, where it needs the targets too."""
+    import dask.array
+    from dask.delayed import delayed
+
+    assert isinstance(source, Partitions)
+    task = delayed(partial(run_alone, work_on, work), pure=False)
+    return dask.array.concatenate([dask.array.from_delayed(task(*part), (np.nan,), float) for part in source.parts])
 
 
 def _on_block(work: Callable[[Rows], Array], order: Labels, empty: Array, block: Any, offset: int) -> Array:

@@ -42,5 +42,6 @@ class Dataset:
             self.source = as_rows(X, y, sample_weight, keys, order)
         shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
         self.form = Form(labels_of(X), labels_of(y), flat=len(shape) == 1)
+        self.n_targets = 1 if len(shape) == 1 else shape[1]
         if not len(self.source):
             raise InputError("X has no rows: 0 sample(s), while a minimum of 1 is required.")

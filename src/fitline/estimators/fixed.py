@@ -67,6 +67,6 @@ def _spec_of(estimator: LinearRegression | PolynomialRegression, terms: Terms) -
         terms=terms,
         fit_intercept=estimator.fit_intercept,
         normalize=estimator.normalize,
-        penalty=Ridge.of(estimator.alpha),
+        penalty=Ridge().at(estimator.alpha),
         solver=solver_from(estimator.solver),
     )

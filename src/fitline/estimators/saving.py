@@ -5,19 +5,26 @@ from typing import Any
 
 import numpy as np
 
+from fitline.core.checks import whole_number
 from fitline.errors import InputError
 from fitline.estimators.automatic import PolynomialRegressionCV
 from fitline.estimators.base import Regressor
 from fitline.estimators.dataset import Form
 from fitline.estimators.fixed import LinearRegression, PolynomialRegression
+from fitline.estimators.lasso import Lasso, LassoCV, LassoPath
+from fitline.estimators.robust import RobustRegression
+from fitline.estimators.search import Search
 from fitline.solvers.interface import Solver
-from fitline.storage.fields import Document, optional_text, typed
+from fitline.storage.fields import Document, fields, optional_text, typed
 from fitline.storage.fit import dump_fit, dump_solver, load_fit, load_solver
 
 _KINDS: dict[str, type[Regressor]] = {
     "LinearRegression": LinearRegression,
     "PolynomialRegression": PolynomialRegression,
     "PolynomialRegressionCV": PolynomialRegressionCV,
+    "Lasso": Lasso,
+    "LassoCV": LassoCV,
+    "RobustRegression": RobustRegression,
 }
 
 
@@ -38,7 +45,7 @@ def dump_estimator(estimator: Any) -> tuple[str, Document]:
             options["cv"] = max(2, sum(name.startswith("split") for name in results))
         if not isinstance(options["random_state"], Integral):
             options["random_state"] = None
-        options |= {name: list(options[name]) for name in ("degrees", "alphas") if np.iterable(options[name])}
+        options |= {name: list(options[name]) for name in ("degrees", "alphas") if np.iterable(options.get(name))}
     about = {
         "options": options,
         "names": form.columns,
@@ -47,6 +54,8 @@ def dump_estimator(estimator: Any) -> tuple[str, Document]:
         "cv_results": results,
         "validation": getattr(estimator, "validation_", None),
     }
+    if isinstance(estimator, LassoCV):
+        about["path"] = fields(estimator._path, "terms coefficients")
     return kind, {"estimator": about, **dump_fit(fit)}
 
 
@@ -59,8 +68,12 @@ def load_estimator(document: Document) -> Regressor:
         raise ValueError("the names do not match the columns")
     estimator = _KINDS[document["kind"]](**options)
     estimator.__dict__.update(_fit=fit, _form=Form(names, about["target_names"], typed(about, "flat", bool)))
-    if isinstance(estimator, PolynomialRegressionCV):
+    if isinstance(estimator, Search):
         results = about["cv_results"].items()
         estimator.cv_results_ = {name: np.array(values, int if name == "degree" else float) for name, values in results}
         estimator.validation_ = optional_text(about, "validation")
+    if isinstance(estimator, LassoCV):
+        terms = [whole_number("a term", term, 0, fit.spec.terms.size - 2) for term in about["path"]["terms"]]
+        shape = len(terms), len(estimator.alphas_), fit.predictor.n_outputs
+        estimator._path = LassoPath(np.array(terms, int), np.array(about["path"]["coefficients"], float).reshape(shape))
     return estimator

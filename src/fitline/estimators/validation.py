@@ -21,10 +21,10 @@ from fitline.diagnostics.evidence import weigh
 from fitline.diagnostics.verdict import Verdict, judge
 from fitline.diagnostics.wild_values import Cell, with_wild_value
 from fitline.errors import InputError
-from fitline.estimators.automatic import PolynomialRegressionCV
 from fitline.estimators.base import Regressor
 from fitline.estimators.dataset import Dataset
 from fitline.estimators.fixed import LinearRegression
+from fitline.estimators.search import Search
 from fitline.estimators.splitting import estimator_splitting, fold_count, listed_splits, seed_of
 from fitline.fitting.spec import Spec
 from fitline.selection.learning import SCORINGS, Point, Scores, Slices, learn, listed_slices, scores_of, shuffled_slices
@@ -77,7 +77,7 @@ class Refits:
         self._model = model
         self._rows = data.source
         self._X, self._y = indexable(data.X, data.y)
-        has_splitter = isinstance(model, PolynomialRegressionCV) and not fold_count(model.cv)
+        has_splitter = isinstance(model, Search) and not fold_count(model.cv)
         takes_groups = has_splitter and data.groups is not None  # as in scikit-learn, other searches get none
         self._groups = np.asarray(data.groups) if takes_groups else None
 
@@ -117,7 +117,7 @@ def curve_scores(
     else:
         rng = np.random.default_rng(seed) if shuffle else None
         sizes, splits = listed_slices(listed_splits(cv, data), train_sizes, rng)
-    if isinstance(model, PolynomialRegressionCV):
+    if isinstance(model, Search):
         return scores_of(Refits(model, data).learn(splits), sizes, scoring, None)
     spec, is_same = equivalent_of(model, data.source.n_columns)
     points = learn(spec, data.source, splits) if is_same and spec.is_exact else Refits(model, data).learn(splits)
@@ -125,7 +125,7 @@ def curve_scores(
 
 
 def verdict_on(model: Any, data: Dataset, cv: Any, random_state: Any) -> Verdict:
-    if isinstance(model, PolynomialRegressionCV) and not model.__sklearn_is_fitted__():
+    if isinstance(model, Search) and not model.__sklearn_is_fitted__():
         model = clone(model).fit(data.X, data.y, data.sample_weight, data.groups)
     spec, is_same = equivalent_of(model, data.source.n_columns)
     refits = None if is_same and spec.is_exact else Refits(model, data)

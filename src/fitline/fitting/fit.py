@@ -9,13 +9,15 @@ import numpy as np
 from fitline.core.caching import Picklable, cached_property
 from fitline.core.digest import Digest
 from fitline.core.extent import Extent
+from fitline.core.margins import Margins
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.errors import InputError
-from fitline.fitting.noise import Calibration, WeightMix
+from fitline.fitting.noise import Calibration, RobustNoise, WeightMix
 from fitline.fitting.predictor import Predictor
 from fitline.fitting.spec import Spec
 from fitline.solvers.interface import Solution
+from fitline.solvers.leverage import Leverage
 from fitline.solvers.stochastic import MOST_DIGESTED
 from fitline.solvers.system import System
 
@@ -28,11 +30,12 @@ class Fit(Picklable):
     weights: WeightMix
     solution: Solution  # how the solver got there
     calibration: tuple[Calibration, ...] = ()  # one for each target, if rows were held out
+    robust: RobustNoise | None = None  # under a robust loss
 
     @property
     def is_least_squares(self) -> bool:
-        """Whether the classical standard errors and tests are valid."""
-        return self.spec.penalty is None
+        """Whether the classical formulas for errors, tests and influence are valid."""
+        return not (self.spec.penalty or self.spec.loss)
 
     @property
     def has_digest(self) -> bool:
@@ -40,12 +43,41 @@ class Fit(Picklable):
 
     @property
     def digest(self) -> Digest:
+        if isinstance(self.seen, Margins):
+            raise InputError(
+                "This model has more terms than rows, and keeps too little of the rows for that. "
+                "Fit all the rows again."
+            )
         if not isinstance(self.seen, Digest):
             raise InputError(
                 f"Stochastic descent keeps no digest above {MOST_DIGESTED:,} terms, so this model has no rank, "
                 "statistics or intervals. Fit it with solver='normal' to get them."
             )
         return self.seen
+
+    @property
+    def margins(self) -> Digest | Margins:
+        """What is known of each column and target by itself."""
+        return self.seen if isinstance(self.seen, Margins) else self.digest
+
+    @cached_property
+    def leverage(self) -> Leverage:
+        polynomial = self.predictor.polynomial
+        if isinstance(self.seen, Margins):  # among so many terms, all fresh rows are about equally far from the rest
+            return Leverage(polynomial.basis, np.zeros((len(polynomial.theta), 1)), self.seen.freedom)
+        return self.spec.penalty.leverage(self.system, polynomial) if self.spec.penalty else Leverage.of(self.system)
+
+    @property
+    def freedom(self) -> float:
+        """Rows less coefficients, where a penalty makes each coefficient count for less than one."""
+        return self.leverage.freedom if self.spec.penalty else self.system.freedom
+
+    @property
+    def noise_variance(self) -> Array:
+        """For each target, what a row's leverage is multiplied by for the variance of its prediction."""
+        if self.robust:
+            return np.array([self.robust.variance])
+        return self.squared_errors / (self.freedom if self.freedom > 0 else np.nan)
 
     @cached_property
     def system(self) -> System:
@@ -57,7 +89,8 @@ class Fit(Picklable):
         return self
 
     def calibrated(self, calibration: tuple[Calibration, ...]) -> Fit:
-        return replace(self, calibration=calibration).with_system(self.system)
+        fit = replace(self, calibration=calibration)
+        return fit.with_system(self.system) if self.has_digest else fit
 
     @property
     def squared_errors(self) -> Array:

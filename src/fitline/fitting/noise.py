@@ -14,6 +14,15 @@ from fitline.core.rows import Rows, spaced
 from fitline.core.types import Array
 
 _SAMPLED_WEIGHTS = 4096
+FEWEST_RANKED = 40  # independent errors; with fewer, a 95% quantile would rest on one value
+LEVELS = 1 - np.r_[np.linspace(0.98, 0.2, 14), np.geomspace(0.18, 1e-4, 60)]
+
+
+class RobustNoise(NamedTuple):
+    """Both are for a row of weight 1."""
+
+    scale: float  # the standard deviation of ordinary errors, as their median size tells it
+    variance: float  # times a row's leverage, the variance of its prediction
 
 
 class Factor(NamedTuple):
@@ -56,6 +65,19 @@ class ErrorModel:
         """For columns that now stand at these places."""
         factors = (f if f.column is None else f._replace(column=int(places[f.column])) for f in self.factors)
         return replace(self, factors=tuple(factors))
+
+
+def quantiles_of(sizes: Array, independent: float) -> tuple[Array, Array]:
+    """Levels, and the size that a fresh error stays within at each."""
+    n = len(sizes)
+    if independent < FEWEST_RANKED:
+        return LEVELS, np.sqrt(np.mean(sizes**2)) * stdtrit(max(independent - 1, 1), (1 + LEVELS) / 2)
+    # Rank r of n is exceeded by a fresh error with chance 1 - r / (n + 1), whatever the distribution.
+    ranks = np.unique(np.clip(np.round(LEVELS * (n + 1)), 1, n)).astype(int)
+    levels = ranks / (n + 1)
+    if independent < n:  # twins exceed a size together, so the ranks say less
+        levels = np.minimum(levels, ranks / n * independent / (independent + 1))
+    return levels, np.sort(sizes)[ranks - 1]
 
 
 class Horizon(NamedTuple):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from fitline.core.checks import one_of, switch
 from fitline.core.terms import Terms
+from fitline.fitting.losses import Loss
 from fitline.fitting.penalties import Penalty
 from fitline.solvers.interface import Solver
 from fitline.solvers.normal import NormalEquation
@@ -25,6 +26,7 @@ class Spec:
     fit_intercept: bool = True
     normalize: bool = True  # the penalty, ties and descent are measured on each column's range
     penalty: Penalty | None = None
+    loss: Loss | None = None  # None: the square
     extrapolation: str = CURVE
     solver: Solver = field(default_factory=NormalEquation)
     preparation: Preparation | None = None  # from a table to features and a target; None where rows are numbers
@@ -44,13 +46,17 @@ class Spec:
         return self.penalty.strength if self.penalty else 0.0
 
     @property
+    def is_sparse(self) -> bool:
+        return bool(self.penalty and self.penalty.is_sparse)
+
+    @property
     def objective(self) -> Objective:
         return Objective(bool(self.fit_intercept), bool(self.normalize), self.penalty.quadratic if self.penalty else 0)
 
     @property
     def is_exact(self) -> bool:
-        """Whether the solver reaches the optimum, so that a digest alone gives the same fit."""
-        return isinstance(self.solver, NormalEquation)
+        """Whether a digest alone gives the same fit, as it does for the optimum of squared errors."""
+        return isinstance(self.solver, NormalEquation) and not self.loss
 
     @property
     def leaves_curve(self) -> bool:

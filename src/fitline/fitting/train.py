@@ -9,22 +9,30 @@ import numpy as np
 
 from fitline.core.digest import Digest, digest_rows, merge, refuse_oversize, require_rows
 from fitline.core.extent import Extent, extent_of
+from fitline.core.margins import Margins
 from fitline.core.polynomial import Polynomial
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows, Source
 from fitline.core.terms import Terms
 from fitline.core.threads import blas_for
-from fitline.core.types import Array
 from fitline.core.widening import Widening
 from fitline.errors import InputError
 from fitline.fitting.fit import Fit
 from fitline.fitting.noise import WeightMix
 from fitline.fitting.penalties import Penalty, Ridge
 from fitline.fitting.predictor import Continuation, Predictor
+from fitline.fitting.robust import robust_fit
 from fitline.fitting.spec import CURVE, Spec
 from fitline.solvers.interface import Problem, Solution
 from fitline.solvers.normal import NormalEquation
 from fitline.solvers.system import System
+
+# With more terms than rows, a lasso keeps no digest above this many terms, nor a table's ridge above this many columns.
+_MOST_KEPT_SPARSE, _MOST_KEPT = 100, 1000
+NO_ROBUST_UPDATE = (
+    "Rows cannot be added exactly to a robust fit, since they would change the weights of the earlier ones"
+)
+_NO_WIDE_UPDATE = "Rows cannot be added exactly to this model: with more terms than rows, it keeps no digest of them"
 
 
 def train(spec: Spec, source: Source, previous: Fit | None = None, streaming: bool = False) -> Fit:
@@ -32,6 +40,14 @@ def train(spec: Spec, source: Source, previous: Fit | None = None, streaming: bo
 
     `streaming` says that more rows may follow, so stochastic descent makes one pass.
     """
+    if previous:
+        refuse_inexact_update(previous)
+    if spec.loss:
+        refuse_oversize(spec.terms)
+        with blas_for(spec.terms.size):
+            return robust_fit(spec, source)
+    if not (previous or streaming) and _is_too_wide_to_keep(spec, len(source)):
+        return _wide_fit(spec, source)
     digesting = spec.solver.wants_digest(spec.terms)
     if previous and digesting and not previous.has_digest:
         raise InputError("This model keeps no digest, so only solver='sgd' can go on with it. Or call fit.")
@@ -40,7 +56,7 @@ def train(spec: Spec, source: Source, previous: Fit | None = None, streaming: bo
     if digesting:
         refuse_oversize(spec.terms)
     with blas_for(spec.terms.size):
-        read = source.reduce(partial(_read, spec.terms, digesting), merge)
+        read = source.reduce(partial(_read, spec.terms, digesting, True), merge)
         if previous and not read:
             return previous
         if previous:
@@ -65,6 +81,31 @@ def train(spec: Spec, source: Source, previous: Fit | None = None, streaming: bo
     return fit.with_system(system) if system else fit
 
 
+def refuse_inexact_update(fit: Fit) -> None:
+    if fit.spec.loss or isinstance(fit.seen, Margins):
+        reason = NO_ROBUST_UPDATE if fit.spec.loss else _NO_WIDE_UPDATE
+        raise InputError(f"{reason}. Fit all the rows again, old and new together.")
+
+
+def _is_too_wide_to_keep(spec: Spec, rows: int) -> bool:
+    if spec.is_sparse:
+        return spec.terms.size > max(rows, _MOST_KEPT_SPARSE)
+    return bool(spec.preparation and spec.penalty and spec.is_exact) and spec.terms.n_columns > max(rows, _MOST_KEPT)
+
+
+def _wide_fit(spec: Spec, source: Source) -> Fit:
+    """A penalised fit at a cost that follows the rows, and whose size does not."""
+    assert spec.penalty
+    refuse_oversize(spec.terms, rows=len(source))
+    with blas_for(len(source)):
+        read = require_rows(source.reduce(partial(_read, spec.terms, True, False), merge))
+        assert isinstance(read.seen, Digest)
+        solution = spec.penalty.solve_digest(read.seen, spec.objective)
+        margins = Margins.of(read.seen, spec.penalty.freedom(read.seen, spec.objective, solution.polynomial))
+        predictor = Predictor(solution.polynomial, own_continuation(spec, read.seen), spec.preparation)
+    return Fit(spec, predictor, margins, read.weights, solution)
+
+
 @dataclass(frozen=True, eq=False)
 class _Read:
     seen: Digest | Extent
@@ -75,15 +116,9 @@ class _Read:
         return _Read(seen, self.weights.merge(other.weights))
 
 
-def _read(terms: Terms, digesting: bool, rows: Rows) -> _Read | None:
-    seen = digest_rows(rows, terms, with_region=True) if digesting else extent_of(rows, terms)
+def _read(terms: Terms, digesting: bool, with_region: bool, rows: Rows) -> _Read | None:
+    seen = digest_rows(rows, terms, with_region) if digesting else extent_of(rows, terms)
     return _Read(seen, WeightMix.of(rows, seen.rows)) if seen else None
-
-
-def train_path(spec: Spec, digest: Digest, kind: type[Penalty], strengths: Array) -> Polynomial:
-    """The polynomial that `train` finds for a digest's rows, with outputs for each strength of a penalty in turn."""
-    thetas = kind.path(digest, spec.objective, strengths)
-    return Polynomial(digest.basis, thetas.reshape(len(thetas), -1))
 
 
 def continuation_of(spec: Spec, line: Polynomial, ranges: Ranges) -> Continuation:
@@ -96,20 +131,20 @@ def own_continuation(spec: Spec, digest: Digest) -> Continuation | None:
     """A spec's rule beyond the range. Its line is the degree-1 fit of the same rows, under the same penalty."""
     if not spec.leaves_curve:
         return None
-    line = train_path(spec, digest.at_degree(1), penalty_kind(spec), np.array([spec.strength]))
+    line = penalty_of(spec).path(digest.at_degree(1), spec.objective, np.array([spec.strength]))
     return continuation_of(spec, line, digest.ranges)
 
 
-def penalty_kind(spec: Spec) -> type[Penalty]:
-    """The kind of a spec's penalty. Plain least squares is a ridge of strength 0."""
-    return type(spec.penalty) if spec.penalty else Ridge
+def penalty_of(spec: Spec) -> Penalty:
+    """Plain least squares is a ridge of strength 0."""
+    return spec.penalty or Ridge()
 
 
 def least_squares(fit: Fit, degree: int) -> Fit:
     """The exact, unpenalised fit of the same rows at this degree or a lower one, from the digest alone."""
     if degree == fit.spec.degree and fit.is_least_squares and fit.spec.is_exact:
         return fit
-    spec = replace(fit.spec.at_degree(degree), penalty=None, extrapolation=CURVE, solver=NormalEquation())
+    spec = replace(fit.spec.at_degree(degree), penalty=None, loss=None, extrapolation=CURVE, solver=NormalEquation())
     system = System(fit.digest.at_degree(degree), spec.objective)
     polynomial = Polynomial(system.digest.basis, system.best_theta(), through_origin=not spec.fit_intercept)
     solution = Solution(polynomial, np.array([system.cost(polynomial.theta)]))

@@ -34,6 +34,11 @@ class RowEffects:
 @np.errstate(divide="ignore", invalid="ignore")
 def row_effects(fit: Fit, rows: Rows, target: int | None = None, whole: bool = True) -> RowEffects:
     """The effects of all training rows or, if not `whole`, of some of them and without the robust errors."""
+    if fit.spec.loss or fit.spec.is_sparse:
+        raise InputError(
+            "These formulas hold for least squares and a ridge only. Fit LinearRegression or PolynomialRegression to "
+            "get them. A robust fit has weights_ instead."
+        )
     index = target_index(fit, target)
     system, digest = fit.system, fit.digest
     freedom, squares = system.freedom, fit.squared_errors[index]

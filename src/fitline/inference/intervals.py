@@ -7,7 +7,6 @@ from scipy.special import ndtri, stdtrit
 
 from fitline.core.caching import cached_property
 from fitline.core.checks import confidence, one_of
-from fitline.core.evaluation import Evaluator
 from fitline.core.rows import Rows
 from fitline.core.threads import blas_for
 from fitline.core.types import Array
@@ -26,15 +25,13 @@ class Intervals:
         self._fit = fit
         self._level = confidence(level)
         self._is_for_mean = one_of("kind", kind, ("prediction", "mean")) == "mean"
-        system, digest = fit.system, fit.digest
-        self._leverage_in_range = Evaluator(digest.basis, system.root, squared=True)
+        self._leverage_in_range = fit.leverage.evaluator
         self._usual_leverage = usual_leverage(fit)
-        self._least_leverage = _least_leverage(system)
+        self._least_leverage = _least_leverage(fit)
         self._unknown_noise = fit.weights.noise(level)
         self._unit = np.full(fit.predictor.n_outputs, np.inf)  # the classical half-width for a variance factor of 1
-        if system.freedom > 0:
-            t = stdtrit(_noise_freedom(system), (1 + level) / 2)
-            self._unit = t * np.sqrt(fit.squared_errors / system.freedom)
+        if not np.isnan(fit.noise_variance).any():
+            self._unit = stdtrit(_noise_freedom(fit), (1 + level) / 2) * np.sqrt(fit.noise_variance)
         self._penalty_bias = _penalty_bias(fit) if self._is_for_mean else np.zeros(len(self._unit))
 
     def __call__(self, rows: Rows, doubt: Array | float = 0.0) -> Array:
@@ -89,12 +86,12 @@ class Intervals:
         return np.asarray(self._unit[target] * np.sqrt(noise + np.maximum(leverage, self._least_leverage)))
 
     def _mean_half_width(self, rows: Rows, predicted: Array, leverage: Array, target: int) -> Array:
-        calibration, digest = self._calibration(target), self._fit.digest
+        calibration, seen = self._calibration(target), self._fit.seen
         variance = np.maximum(leverage, self._least_leverage) * calibration.dependence
         if calibration.error_model:  # a quiet row's mean still rests on the noisy rows
             variance *= np.maximum(calibration.error_model.relative_size(rows, predicted), 1) ** 2
         bias = calibration.bias + self._penalty_bias[target] + self._growth(rows, calibration) - 1
-        return np.asarray(self._unit[target] * np.sqrt(variance + bias * digest.rows / digest.weight))
+        return np.asarray(self._unit[target] * np.sqrt(variance + bias * seen.rows / seen.weight))
 
     def _growth(self, rows: Rows, calibration: Calibration) -> Array | float:
         horizon = calibration.horizon
@@ -119,8 +116,9 @@ class Intervals:
         if not len(outside):
             return result
         edge, beyond = nearest[outside], x[outside] - nearest[outside]
-        scale = self._line.digest.basis.scale
-        result[outside, 0] += (((beyond / scale) @ self._line.root[1:]) ** 2).sum(axis=1)
+        if self._fit.has_digest:
+            scale = self._line.digest.basis.scale
+            result[outside, 0] += (((beyond / scale) @ self._line.root[1:]) ** 2).sum(axis=1)
         middle = predictor.continuation.low / 2 + predictor.continuation.high / 2
         back = np.copysign(np.minimum(abs(beyond), abs(edge - middle)), beyond)
         missed = predictor(Rows(edge)) - predictor(Rows(edge - back)) - back @ predictor.continuation.slopes
@@ -131,22 +129,25 @@ class Intervals:
 
 def usual_leverage(fit: Fit) -> float:
     """The training rows' mean leverage, for a weight of 1."""
-    return (fit.digest.rows - fit.system.freedom) / fit.digest.weight
+    return (fit.seen.rows - fit.freedom) / fit.seen.weight
 
 
-def _least_leverage(system: System) -> float:
+def _least_leverage(fit: Fit) -> float:
     """The mean leverage of fresh rows, where they reach into directions that too few rows leave open."""
-    rows = system.digest.rows
-    if system.objective.alpha and rows < len(system.free) and system.freedom > 0:
-        return (rows / system.freedom - 1) * rows / system.digest.weight
+    rows = fit.seen.rows
+    if not fit.spec.penalty or fit.freedom <= 0:
+        return 0.0
+    # A lasso's own leverage knows nothing of the terms that it might have picked instead.
+    if fit.spec.is_sparse or not fit.has_digest or rows < len(fit.system.free):
+        return (rows / fit.freedom - 1) * rows / fit.seen.weight
     return 0.0
 
 
-def _noise_freedom(system: System) -> float:
-    """Satterthwaite's degrees of freedom for the noise estimate. A penalty leaves more than rows - trace(H)."""
-    digest, freedom = system.digest, system.freedom
-    if not system.objective.alpha:
-        return freedom
+def _noise_freedom(fit: Fit) -> float:
+    """Satterthwaite's degrees of freedom for the noise estimate. A ridge leaves more than rows - trace(H)."""
+    if not (fit.spec.objective.alpha and fit.has_digest):
+        return fit.freedom
+    system, digest, freedom = fit.system, fit.digest, fit.freedom
     seen = digest.factor[:, : digest.terms.size] @ system.root
     squared_trace = 2 * freedom - digest.rows + ((seen.T @ seen) ** 2).sum()  # of I - H
     return float(np.clip(freedom**2 / max(squared_trace, 1e-300), 1, digest.rows))
@@ -157,9 +158,9 @@ def _penalty_bias(fit: Fit) -> Array:
 
     With few rows for the terms, the unpenalised fit is no yardstick, and the Bayesian leverage stands alone.
     """
-    digest = fit.digest
-    if fit.is_least_squares or digest.rows < 2 * digest.terms.size:
+    size = fit.spec.terms.size
+    if not fit.spec.penalty or fit.seen.rows < 2 * size:
         return np.zeros(fit.predictor.n_outputs)
-    with blas_for(digest.terms.size):
+    with blas_for(size):
         plain = least_squares(fit, fit.spec.degree).squared_errors
     return np.asarray(np.maximum(1 - plain / np.maximum(fit.squared_errors, 1e-300), 0))

@@ -39,7 +39,7 @@ def _possible_values(fit: Fit, encoding: Encoding, span: range) -> list[tuple[fl
         # A new level is one more draw from those that there are, however many rows each has.
         share = (count + 1) / max(count - 1, 1) / len(codes)
         return [(share, (np.arange(encoding.skipped, count) == code).astype(float)) for code in codes]
-    digest, j = fit.digest, span.start
-    spread = np.sqrt(digest.column_squares[j] / digest.weight)
-    values = digest.column_means[j] + spread * np.array([-(3**0.5), 0, 3**0.5])  # Gauss and Hermite's three points
+    margins, j = fit.margins, span.start
+    spread = np.sqrt(margins.column_squares[j] / margins.weight)
+    values = margins.column_means[j] + spread * np.array([-(3**0.5), 0, 3**0.5])  # Gauss and Hermite's three points
     return [(share, np.array([value])) for share, value in zip((1 / 6, 2 / 3, 1 / 6), values, strict=True)]

@@ -19,8 +19,16 @@ from fitline.notes import Note, note
 from fitline.solvers.system import System
 
 _PENALISED = (
-    "A $penalty penalty biases the coefficients towards zero, so classical standard errors and p-values "
+    "A ridge penalty biases the coefficients towards zero, so classical standard errors and p-values "
     "would mislead. Fit with no penalty to get them."
+)
+_SELECTED = (
+    "These rows chose which terms to keep, so standard errors and p-values from the same rows would mislead. "
+    "To test those terms, fit them with no penalty on other rows."
+)
+_ROBUST = (
+    "The standard errors are those of the $loss loss, and the residual standard deviation is that of ordinary rows. "
+    "R² counts the $rows rows that have any weight."
 )
 _UNIDENTIFIED = (
     "Terms marked as not identifiable repeat other terms or are constant, "
@@ -77,28 +85,31 @@ def identifiable(system: System) -> Array:
 def summarise(fit: Fit, term_names: Sequence[str], target: int | None = None, level: float = 0.95) -> Statistics:
     index = target_index(fit, target)
     level = confidence(level)
-    digest, has_intercept = fit.digest, bool(fit.spec.fit_intercept)
+    margins, has_intercept = fit.margins, bool(fit.spec.fit_intercept)
     optimum = least_squares(fit, fit.spec.degree) if fit.is_least_squares else fit
-    n, squares = digest.rows, optimum.squared_errors[index]
-    with blas_for(digest.terms.size):
-        freedom = fit.system.freedom
+    n, squares = margins.rows, optimum.squared_errors[index]
+    with blas_for(fit.spec.terms.size):
+        freedom = fit.freedom
         known, unit_error, vif = _sensitivities(fit)
-    total = digest.total_squares[index]
+    total = margins.total_squares[index]
     df_total = n - 1 if has_intercept else n
     if not has_intercept:  # sums of squares are then taken about zero, as R and NIST do
-        total += digest.weight * digest.target_mean[index] ** 2
+        total += margins.weight * margins.target_mean[index] ** 2
     variance = squares / freedom if freedom > 0 else np.nan
+    residual_std = fit.robust.scale if fit.robust else np.sqrt(variance)
     df_model = df_total - freedom
     shown = slice(0 if has_intercept else 1, None)
     coef = fit.predictor.coefficients[shown, index].copy()
     best = optimum.predictor.coefficients[shown, index]
-    error = unit_error[shown] * np.sqrt(variance)
+    error = unit_error[shown] * np.sqrt(optimum.noise_variance[index])
     margin = stdtrit(freedom, (1 + level) / 2) * error
     f = (total - squares) / df_model / variance if fit.is_least_squares and df_model else np.nan
-    deviance = n * (np.log(2 * np.pi * squares / n) + 1) - digest.log_weight
+    deviance = np.nan if fit.robust else n * (np.log(2 * np.pi * squares / n) + 1) - margins.log_weight
     remarks = []
     if fit.spec.penalty:
-        remarks.append(note("penalised", _PENALISED, penalty=fit.spec.penalty.name))
+        remarks.append(note("selected", _SELECTED) if fit.spec.is_sparse else note("penalised", _PENALISED))
+    if fit.spec.loss:
+        remarks.append(note("robust", _ROBUST, loss=fit.spec.loss.name, rows=n))
     if not known[shown].all():
         remarks.append(note("unidentified", _UNIDENTIFIED))
     if (abs(coef - best) > 0.01 * error).any():
@@ -119,7 +130,7 @@ def summarise(fit: Fit, term_names: Sequence[str], target: int | None = None, le
         rows=n,
         df_model=df_model,
         df_resid=freedom,
-        residual_std=float(np.sqrt(variance)),
+        residual_std=float(residual_std),
         r2=float(1 - squares / total),
         adj_r2=float(1 - variance / total * df_total),
         f=float(f),
@@ -133,11 +144,11 @@ def summarise(fit: Fit, term_names: Sequence[str], target: int | None = None, le
 
 def _sensitivities(fit: Fit) -> tuple[Array, Array, Array]:
     """For each coefficient: whether it is identifiable, its standard error for unit noise, and its VIF."""
-    system, digest = fit.system, fit.digest
-    size = digest.terms.size
+    size = fit.spec.terms.size
     unit_error, vif = np.full(size, np.nan), np.full(size, np.nan)
-    if not fit.is_least_squares:
+    if fit.spec.penalty:
         return np.ones(size, bool), unit_error, vif
+    system, digest = fit.system, fit.digest
     known = identifiable(system)
     unit_error[known] = system.raw_norms(system.root)[known]
     factor = digest.factor[1:] if fit.spec.fit_intercept else digest.factor

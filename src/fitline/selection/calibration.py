@@ -5,20 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import stdtrit
 
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.fitting.fit import Fit
-from fitline.fitting.noise import Calibration, ErrorModel, Factor, Horizon, product_of
+from fitline.fitting.noise import FEWEST_RANKED, Calibration, ErrorModel, Factor, Horizon, product_of, quantiles_of
 from fitline.inference.intervals import usual_leverage
 from fitline.selection.dependence import dependence_of
 from fitline.selection.error_sizes import Bins, groupings, unevenness
 from fitline.selection.forecasts import growth_of, horizon_of, recent_excess
 from fitline.selection.search import LOOK_AHEAD, Selection
 
-_FEWEST_RANKED = 40  # independent errors; with fewer, a 95% quantile would rest on one value
-LEVELS = 1 - np.r_[np.linspace(0.98, 0.2, 14), np.geomspace(0.18, 1e-4, 60)]
 _CLEARLY = 1e-3
 _PEAKED = 2.5  # a misfit gathers at kinks and steps, so more than a twentieth of it lies beyond twice its mean size
 
@@ -60,7 +57,7 @@ def _calibrate(fit: Fit, selection: Selection, target: int, may_stay_classical: 
         error_model=None if is_classical else model,
         unweighted=_error_model(fit, rows, predicted, unscaled, dependence)[0] if is_weighted else None,
         ignores_weights=is_weighted
-        and len(rows) >= 4 * _FEWEST_RANKED
+        and len(rows) >= 4 * FEWEST_RANKED
         and _follows(unscaled, held_out.weights) < _follows(scaled, held_out.weights) / 2,
         leverage=leverage,
         horizon=horizon,
@@ -90,21 +87,8 @@ def _error_model(fit: Fit, rows: Rows, predicted: Array, errors: Array, dependen
         sizes /= typical
     # Sizes that were estimated from these errors fit them better than they will fit fresh ones.
     optimism = 1 + 2 * estimates * dependence / len(errors)
-    levels, quantiles = _quantiles(optimism * abs(errors) / sizes, len(errors) / dependence)
+    levels, quantiles = quantiles_of(optimism * abs(errors) / sizes, len(errors) / dependence)
     return ErrorModel(tuple(factors), levels, quantiles), chance
-
-
-def _quantiles(sizes: Array, independent: float) -> tuple[Array, Array]:
-    """Levels, and the size that a fresh error stays within at each."""
-    n = len(sizes)
-    if independent < _FEWEST_RANKED:
-        return LEVELS, np.sqrt(np.mean(sizes**2)) * stdtrit(max(independent - 1, 1), (1 + LEVELS) / 2)
-    # Rank r of n is exceeded by a fresh error with chance 1 - r / (n + 1), whatever the distribution.
-    ranks = np.unique(np.clip(np.round(LEVELS * (n + 1)), 1, n)).astype(int)
-    levels = ranks / (n + 1)
-    if independent < n:  # twins exceed a size together, so the ranks say less
-        levels = np.minimum(levels, ranks / n * independent / (independent + 1))
-    return levels, np.sort(sizes)[ranks - 1]
 
 
 def _follows(errors: Array, weights: Array) -> float:

@@ -14,7 +14,7 @@ from fitline.core.threads import blas_for
 from fitline.core.types import Array
 from fitline.fitting.predictor import Predictor
 from fitline.fitting.spec import STRAIGHT, Spec
-from fitline.fitting.train import own_continuation, penalty_kind, train_path
+from fitline.fitting.train import own_continuation, penalty_of
 
 _INNER = 0.6  # of the different points
 _MOST_ROWS = 4000
@@ -34,10 +34,12 @@ def curve_holds(spec: Spec, source: Source, weight: float, noise: float) -> bool
     inner, outer = (sample.take(np.flatnonzero(rows)).chunk(slice(None)) for rows in (is_inner, ~is_inner))
     if not (len(inner) and (digest := digest_rows(inner, spec.terms))):
         return False
-    kind = penalty_kind(spec)
-    spec = replace(spec, penalty=kind.of(spec.strength * digest.weight / weight), extrapolation=STRAIGHT)
+    penalty = penalty_of(spec)
+    spec = replace(
+        spec, penalty=penalty.at(spec.strength * penalty.scaling(digest.weight / weight)), extrapolation=STRAIGHT
+    )
     with blas_for(spec.terms.size):
-        polynomial = train_path(spec, digest, kind, np.array([spec.strength]))
+        polynomial = penalty.path(digest, spec.objective, np.array([spec.strength]))
         curved = _squared_errors(Predictor(polynomial), outer)
         straight = _squared_errors(Predictor(polynomial, own_continuation(spec, digest)), outer)
     # A polynomial that only mimics the truth explodes further out, so doing somewhat better nearby is not enough.

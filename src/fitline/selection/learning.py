@@ -17,7 +17,7 @@ from fitline.core.threads import blas_for
 from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.fitting.spec import Spec
-from fitline.fitting.train import penalty_kind
+from fitline.fitting.train import penalty_of
 from fitline.selection.folds import SHUFFLED, Folds, fold_bounds
 from fitline.selection.scores import ErrorSums, r_squared
 from fitline.selection.scoring import Scorer
@@ -99,7 +99,7 @@ def _points(spec: Spec, source: Source, slices: Slices, rough: bool) -> list[Poi
     splits = [Split(size, slices[-1], train, test) for size, train in enumerate(trains) if train and test]
     points: list[Point] = [None] * len(parts)
     if splits:
-        scorer = Scorer.of(spec, source, splits, penalty_kind(spec), np.array([spec.strength]), [spec.extrapolation])
+        scorer = Scorer.of(spec, source, splits, penalty_of(spec), np.array([spec.strength]), [spec.extrapolation])
         for split, scored in zip(splits, scorer.score(spec.degree)[spec.extrapolation], strict=True):
             points[split.number] = _errors(split.train, scored.train_squares[0]), _errors(split.test, scored.squares[0])
     return points

@@ -10,9 +10,9 @@ from scipy.special import ndtri
 
 from fitline.core.types import Array
 from fitline.fitting.fit import Fit
-from fitline.fitting.noise import Calibration, ErrorModel, Factor
+from fitline.fitting.noise import LEVELS, Calibration, ErrorModel, Factor
 from fitline.inference.intervals import usual_leverage
-from fitline.selection.calibration import LEVELS, calibrate, standardised_errors
+from fitline.selection.calibration import calibrate, standardised_errors
 from fitline.selection.search import Selection
 
 _FEWEST_OF_LEVEL = 10
@@ -29,7 +29,7 @@ class EarlierRows(NamedTuple):
     def of(cls, old: Fit, new: Fit, held_out: Array | None = None) -> EarlierRows:
         """From the old digest, which scores any fit. Without their `held_out` squares, those are estimated."""
         if held_out is None:  # by generalised cross-validation
-            held_out = old.squared_errors * (old.seen.rows / max(old.system.freedom, 0.5)) ** 2
+            held_out = old.squared_errors * (old.seen.rows / max(old.freedom, 0.5)) ** 2
         # Holding a row out adds to its error in proportion to its pull on the fit, which further rows dilute.
         optimism = (held_out - old.squared_errors) * old.seen.weight / new.seen.weight
         return cls(held_out, np.maximum(new.squared_errors_on(old.digest) + optimism, 0))

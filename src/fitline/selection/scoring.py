@@ -18,7 +18,7 @@ from fitline.core.types import Array
 from fitline.fitting.penalties import Penalty
 from fitline.fitting.predictor import Continuation, Predictor
 from fitline.fitting.spec import CURVE, STRAIGHT, Spec
-from fitline.fitting.train import continuation_of, train_path
+from fitline.fitting.train import continuation_of
 from fitline.selection.novel_rows import Novelty, novel_rows
 from fitline.selection.splits import Split
 
@@ -51,7 +51,7 @@ class Scorer:
     spec: Spec
     source: Source
     splits: list[Split]
-    kind: type[Penalty]
+    penalty: Penalty
     strengths: Array
     rules: Sequence[str]
     all_ranges: Ranges | None  # if the source is a sample, the ranges in which the final fit measures its penalty
@@ -65,7 +65,7 @@ class Scorer:
         spec: Spec,
         source: Source,
         splits: list[Split],
-        kind: type[Penalty],
+        penalty: Penalty,
         strengths: Array,
         rules: Sequence[str],
         all_ranges: Ranges | None = None,
@@ -73,7 +73,9 @@ class Scorer:
         goes_straight = STRAIGHT in rules and splits[0].train.terms.degree > 1
         novelties = [Novelty.of(split, spec, goes_straight) for split in splits]
         novel = novel_rows(source, splits, novelties)
-        scorer = cls(spec, source, splits, kind, strengths, rules, all_ranges, novelties, novel, [None] * len(splits))
+        scorer = cls(
+            spec, source, splits, penalty, strengths, rules, all_ranges, novelties, novel, [None] * len(splits)
+        )
         if not goes_straight:
             return scorer
         lines = [scorer._fitted(split, 1)[0].polynomial for split in splits]
@@ -84,7 +86,7 @@ class Scorer:
         """For each rule, the scores of each split."""
         size = self.spec.terms.at_degree(degree).size
         numbers = range(len(self.splits))
-        with blas_for(size):
+        with blas_for(min(size, self.splits[0].train.rows)):
             work = partial(self._score_split, degree)
             worth_threads = size > (100 if len(self.strengths) > 2 else 300)
             by_split = list(spread(work, numbers) if worth_threads else map(work, numbers))
@@ -99,9 +101,9 @@ class Scorer:
         train = split.train.at_degree(degree)
         if self.all_ranges:
             train = replace(train, ranges=train.ranges.merge(self.all_ranges))
-        polynomial = train_path(self.spec, train, self.kind, self.strengths)
+        polynomial = self.penalty.path(train, self.spec.objective, self.strengths)
         thetas = polynomial.theta.reshape(len(polynomial.theta), len(self.strengths), -1)
-        return Predictor(polynomial), train.squared_errors(train.basis, thetas)
+        return Predictor(polynomial), train.squared_errors(polynomial.basis, thetas)
 
     def _score_split(self, degree: int, number: int) -> dict[str, Scored]:
         """From the digests, corrected for the novel rows. Squares are NaN where only a pass over the rows can tell."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
-from fitline.core.digest import Digest
+from fitline.core.digest import Digest, refuse_oversize
 from fitline.core.progress import Progress, quietly
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows, Source
@@ -18,7 +18,7 @@ from fitline.core.threads import blas_for
 from fitline.core.types import Array
 from fitline.fitting.penalties import Penalty, Ridge
 from fitline.fitting.spec import CURVE, STRAIGHT, Spec
-from fitline.fitting.train import penalty_kind, train
+from fitline.fitting.train import penalty_of, train
 from fitline.selection.doses import SAMPLED, probes_of, with_swings_marked
 from fitline.selection.edges import curve_holds
 from fitline.selection.folds import LATER, Folds
@@ -42,11 +42,14 @@ class Candidates:
 
     spec: Spec
     degrees: Sequence[int] | None = None  # None: rising, until the score stops improving or `max_terms` is reached
-    strengths: Sequence[float] | None = None  # None: 0, and the penalty's own grid
+    strengths: Sequence[float] | None = None  # None: each penalty's own grid
     rules: Sequence[str] = (STRAIGHT, CURVE)
-    penalty: type[Penalty] = Ridge
+    penalty: Penalty = field(default_factory=Ridge)
+    line_penalty: Penalty | None = None  # another to try, at degree 1 only
     max_terms: int = MAX_TERMS
     is_named: bool = False  # `spec` itself wins, and the others are only its rivals
+    keeps_degree: bool = False  # so does its degree, at the best strength
+    takes_best: bool = False  # the best score wins, and not the simplest model that comes close
     # If the source is a sample: the ranges of all rows, and its share of them. With these, a penalty that
     # the user named shrinks the sample's fit as it will that of all rows.
     all_ranges: Ranges | None = None
@@ -55,7 +58,7 @@ class Candidates:
 
     @classmethod
     def named(cls, spec: Spec, rivals: Sequence[int] | None = ()) -> Candidates:
-        return cls(spec, rivals, rules=(spec.extrapolation,), is_named=True)
+        return cls(spec, rivals, rules=(spec.extrapolation,), penalty=penalty_of(spec), is_named=True)
 
     @property
     def rivals(self) -> Candidates:
@@ -65,7 +68,7 @@ class Candidates:
     def spec_of(self, trial: Trial) -> Spec:
         return replace(
             self.spec.at_degree(trial.degree),
-            penalty=self.penalty.of(trial.strength),
+            penalty=trial.penalty.at(trial.strength),
             extrapolation=trial.extrapolation if trial.degree > 1 else CURVE,
         )
 
@@ -96,10 +99,11 @@ def select(candidates: Candidates, source: Source, folds: Folds, progress: Progr
     else:
         rule = _choose_rule(candidates, trials, source, folds, baseline)
         trials = [trial for trial in trials if trial.extrapolation == rule]
-        winner = _choose(candidates, trials, folds)
+        eligible = [trial for trial in trials if trial.degree == candidates.spec.degree or not candidates.keeps_degree]
+        winner = best_of(eligible) if candidates.takes_best else _choose(candidates, eligible, folds)
         spec = candidates.spec_of(winner)
     if not spec.is_exact and isinstance(source, Rows) and not candidates.earlier:
-        on_sample = replace(spec, penalty=penalty_kind(spec).of(spec.strength * candidates.share))
+        on_sample = replace(spec, penalty=winner.penalty.at(spec.strength * winner.penalty.scaling(candidates.share)))
         winner = replace(_descended(on_sample, winner, source, folds, baseline), strength=winner.strength)
     held_out = hold_out(source, winner.models, sum(split.test.rows for split in splits))
     return Selection(
@@ -107,7 +111,7 @@ def select(candidates: Candidates, source: Source, folds: Folds, progress: Progr
         winner=winner,
         held_out=held_out,
         trials=trials,
-        is_named=candidates.is_named,
+        is_named=candidates.is_named or candidates.keeps_degree,
         folds=folds,
         baseline=baseline,
         train_ranges=[split.train.ranges for split in splits],
@@ -131,10 +135,12 @@ def _explore(
         splits = _digests(candidates, source, folds, max([spec.degree, *small]), False, progress)
         baseline = Baseline.of(splits)
         if candidates.is_named:
-            own = replace(candidates, strengths=[spec.strength], penalty=penalty_kind(spec))
+            own = replace(candidates, strengths=[spec.strength], penalty=penalty_of(spec))
             trials += _score(own, source, splits, baseline, [spec.degree], rough=False)
         trials += _score(candidates.rivals, source, splits, baseline, small, rough=False)
-    rough = candidates.strengths is None
+        if candidates.line_penalty:
+            trials += _score(replace(candidates, penalty=candidates.line_penalty), source, splits, baseline, [1], False)
+    rough = candidates.strengths is None and not candidates.penalty.is_sparse
     while promising := [d for d in large if candidates.degrees or d <= best_of(trials).degree + LOOK_AHEAD]:
         splits = []  # frees the last digests first
         splits = _digests(candidates, source, folds, max(promising), rough, progress)
@@ -149,7 +155,9 @@ def _digests(
 ) -> list[Split]:
     progress(f"Cross-validating up to degree {degree}", None)
     terms = candidates.spec.terms.at_degree(degree)
-    with blas_for(terms.size):
+    if not candidates.penalty.is_sparse:
+        refuse_oversize(terms)
+    with blas_for(min(terms.size, len(source))):
         return digest_folds(source, folds, terms, rough, candidates.earlier)
 
 
@@ -158,13 +166,15 @@ def _score(
 ) -> list[Trial]:
     if not degrees:
         return []
-    if candidates.strengths is None:
-        grid = candidates.penalty.grid * baseline.weight
-        strengths = applied = grid if rough else np.r_[0, grid]  # in a large model the smallest stands in for none
-    else:
-        strengths = np.array(candidates.strengths, float)
-        applied = strengths * candidates.share
-    with blas_for(candidates.spec.terms.n_columns):
+    with blas_for(min(candidates.spec.terms.n_columns, baseline.train_rows)):
+        if candidates.strengths is None:
+            fullest = max(splits, key=lambda split: split.train.weight + split.test.weight)
+            digests = [digest.at_degree(max(degrees)) for digest in (fullest.train, fullest.test)]
+            grid = candidates.penalty.grid(digests, candidates.spec.objective)
+            strengths = applied = grid[grid > 0] if rough else grid  # in a large model the smallest stands in for none
+        else:
+            strengths = np.array(candidates.strengths, float)
+            applied = strengths * candidates.penalty.scaling(candidates.share)
         scorer = Scorer.of(
             candidates.spec, source, splits, candidates.penalty, applied, candidates.rules, candidates.all_ranges
         )
@@ -172,7 +182,7 @@ def _score(
         trial
         for degree in degrees
         for rule, scores in scorer.score(degree).items()
-        for trial in baseline.trials(degree, strengths, rule, scores)
+        for trial in baseline.trials(degree, candidates.penalty, strengths, rule, scores)
     ]
 
 
@@ -240,7 +250,7 @@ def _choose_rule(candidates: Candidates, trials: list[Trial], source: Source, fo
 
 
 def _descended(spec: Spec, optimum: Trial, rows: Rows, folds: Folds, baseline: Baseline) -> Trial:
-    """The trial of a solver that may stop short of the optimum, which only training on each fold can tell."""
+    """The trial of a robust loss, or of a solver that may stop short, which only training on each fold can tell."""
     numbers = folds.row_numbers(rows)
     scores = []
     for split, exact in zip(baseline.splits, optimum.models, strict=True):
@@ -250,7 +260,7 @@ def _descended(spec: Spec, optimum: Trial, rows: Rows, folds: Folds, baseline: B
         train_errors = measure(fit.predictor, training)
         errors = measure(partial(model.novelty.predict, fit.predictor), testing)
         scores.append(Scored(model, train_errors.squares[None], errors.squares[None]))
-    return baseline.trials(spec.degree, np.array([spec.strength]), optimum.extrapolation, scores)[0]
+    return baseline.trials(spec.degree, optimum.penalty, np.array([spec.strength]), optimum.extrapolation, scores)[0]
 
 
 def rescored(
@@ -263,5 +273,7 @@ def rescored(
         errors = refit(*numbers[split])
         assert errors
         scores.append(Scored(model, errors[0].squares[None], errors[1].squares[None]))
-    trial = selection.baseline.trials(winner.degree, np.array([winner.strength]), winner.extrapolation, scores)[0]
+    trial = selection.baseline.trials(
+        winner.degree, winner.penalty, np.array([winner.strength]), winner.extrapolation, scores
+    )[0]
     return replace(selection, winner=trial)

@@ -49,7 +49,7 @@ def _union(parts: tuple[int, ...], unions: dict[tuple[int, ...], Digest | None])
 
 
 def digest_pieces(source: Source, pieces: Sequence[Subset], terms: Terms, rough: bool) -> list[Digest | None]:
-    refuse_oversize(terms)
+    refuse_oversize(terms, rows=len(source))
     return source.reduce(partial(_digest_each, pieces, terms, rough), _merge_each)
 
 

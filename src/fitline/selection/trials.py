@@ -10,6 +10,7 @@ import numpy as np
 from fitline.core.digest import Digest
 from fitline.core.types import Array
 from fitline.errors import InputError
+from fitline.fitting.penalties import Penalty
 from fitline.selection.scoring import FoldModel, Scored
 from fitline.selection.splits import Split
 
@@ -19,6 +20,7 @@ class Trial:
     """One degree, penalty and rule beyond the range. An error is a mean square over the target's variance."""
 
     degree: int
+    penalty: Penalty  # which a search has varied, so its own strength says nothing
     strength: float
     extrapolation: str
     error: float  # of all the held-out rows together
@@ -128,7 +130,7 @@ class Baseline:
         return float(np.average(self.split_errors, weights=self.weights))
 
     @np.errstate(over="ignore", invalid="ignore")
-    def trials(self, degree: int, strengths: Array, rule: str, scores: list[Scored]) -> list[Trial]:
+    def trials(self, degree: int, penalty: Penalty, strengths: Array, rule: str, scores: list[Scored]) -> list[Trial]:
         """One for each strength, in rising order."""
         mean_squares = np.array([each.squares for each in scores]) / self.weights[:, None, None]
         train_squares = np.array([each.train_squares for each in scores]) / self.train_weights[:, None, None]
@@ -137,11 +139,12 @@ class Baseline:
         train_errors = (train_squares / self.train_variances[:, None]).mean(axis=(0, 2))
         excess = pooled - (train_squares / self.variance).mean(axis=(0, 2))
         models = tuple(each.model for each in scores)
-        comparable = self._comparable(train_errors, pooled, models[0].predictor.terms.size)
+        comparable = self._comparable(train_errors, pooled, models[0].predictor.terms.size, penalty)
         targets = len(self.variance)
         return [
             Trial(
                 degree=degree,
+                penalty=penalty,
                 strength=float(strength),
                 extrapolation=rule,
                 error=float(pooled[i]),
@@ -155,13 +158,13 @@ class Baseline:
             for i, strength in enumerate(strengths)
         ]
 
-    def _comparable(self, train_errors: Array, errors: Array, size: int) -> Array:
+    def _comparable(self, train_errors: Array, errors: Array, size: int, penalty: Penalty) -> Array:
         """Which penalties can be trusted.
 
         A fold that holds out a far value has a narrow range, in which the same penalty is far weaker, and may
         score well by luck. Then a penalty must not cost more in training than overfitting could cost without it.
         """
-        if not self.ranges_differ:
+        if not self.ranges_differ or penalty.is_sparse:  # which is not measured on the ranges
             return np.ones(len(errors), bool)
         return np.asarray(train_errors - train_errors[0] <= errors * 3 * size / self.train_rows)
 

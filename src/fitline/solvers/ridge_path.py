@@ -19,7 +19,7 @@ def ridge_path(digest: Digest, objective: Objective, alphas: Array) -> Array:
     system = System(digest, objective)
     free, targets = len(system.free), len(digest.target.scale)
     thetas, large = np.empty((digest.terms.size, len(alphas), targets)), np.zeros(len(alphas), bool)
-    if np.count_nonzero(alphas) > 2:
+    if np.count_nonzero(alphas) > 2 or 2 * len(system.reduced) < free - _TINY:
         x, y = system.reduced[:, :free] @ system.from_units, system.reduced[:, free:]
         wide = len(x) < free
         gram = x @ x.T if wide else x.T @ x
@@ -30,6 +30,14 @@ def ridge_path(digest: Digest, objective: Objective, alphas: Array) -> Array:
         own = system if alphas[i] == objective.alpha else System(digest, replace(objective, alpha=alphas[i]))
         thetas[:, i] = own.best_theta()
     return thetas
+
+
+def ridge_freedom(digest: Digest, objective: Objective) -> float:
+    """`System.freedom`, at a cost that follows the rows where those are fewer than the terms."""
+    system = System(digest, objective)
+    x = system.reduced[:, : len(system.free)] @ system.from_units
+    squares = np.maximum(np.linalg.eigvalsh(x @ x.T), 0)
+    return digest.rows - float((squares / (squares + objective.alpha)).sum()) - int(objective.fit_intercept)
 
 
 def _shifted_solves(gram: Array, rhs: Array, shifts: Array) -> Array:

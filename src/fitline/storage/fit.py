@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,21 +11,35 @@ from fitline.core.basis import Basis
 from fitline.core.checks import amount, switch, whole_number
 from fitline.core.digest import Digest
 from fitline.core.extent import Extent
+from fitline.core.margins import Margins
 from fitline.core.polynomial import Polynomial
 from fitline.core.ranges import Ranges
 from fitline.core.region import Region
 from fitline.core.terms import INDICATOR, LINEAR, MAX_DEGREE, NUMERIC, Terms
 from fitline.fitting.fit import Fit
-from fitline.fitting.noise import Calibration, ErrorModel, Factor, Horizon, WeightMix
-from fitline.fitting.penalties import penalty_named
+from fitline.fitting.losses import loss_named
+from fitline.fitting.noise import Calibration, ErrorModel, Factor, Horizon, RobustNoise, WeightMix
+from fitline.fitting.penalties import Penalty, penalty_named
 from fitline.fitting.predictor import Continuation, Predictor
 from fitline.fitting.spec import Spec
 from fitline.solvers import SOLVERS, solver_from
 from fitline.solvers.interface import Solution, Solver
-from fitline.storage.fields import Document, dump_triangle, fields, load_triangle, numbers, optional_numbers, typed
+from fitline.storage.fields import (
+    Document,
+    dump_triangle,
+    fields,
+    finite,
+    load_triangle,
+    numbers,
+    optional_numbers,
+    real,
+    typed,
+)
 
 if TYPE_CHECKING:
     from fitline.features.preparation import Preparation
+
+_MARGINS = "log_weight column_means column_squares target_mean total_squares freedom"
 
 
 def dump_fit(fit: Fit) -> Document:
@@ -49,7 +64,12 @@ def load_fit(document: Document, preparation: Preparation | None = None) -> Fit:
         weights=WeightMix(weights, counts),
         solution=_load_solution(training["solution"], predictor.polynomial),
         calibration=calibration,
+        robust=_load_robust_noise(training["robust"]) if spec.loss else None,
     )
+
+
+def _load_robust_noise(saved: Document) -> RobustNoise:
+    return RobustNoise(amount("scale", saved["scale"], positive=True), real(saved, "variance"))
 
 
 def dump_solver(solver: Solver) -> Document:
@@ -68,7 +88,8 @@ def _dump_spec(spec: Spec) -> Document:
     return {
         **fields(spec.terms, "n_columns degree interaction_only roles"),
         **fields(spec, "fit_intercept normalize extrapolation"),
-        "penalty": spec.penalty and fields(spec.penalty, "name strength"),
+        "penalty": spec.penalty and {"name": spec.penalty.name, **asdict(spec.penalty)},
+        "loss": spec.loss and spec.loss.name,
         "solver": dump_solver(spec.solver),
     }
 
@@ -82,16 +103,20 @@ def load_spec(saved: Document, preparation: Preparation | None = None) -> Spec:
     )
     if len(terms.roles) not in (0, terms.n_columns) or terms.roles.strip(NUMERIC + INDICATOR + LINEAR):
         raise ValueError("the columns' roles are unknown")
-    penalty = saved["penalty"]
     return Spec(
         terms=terms,
         fit_intercept=saved["fit_intercept"],
         normalize=saved["normalize"],
-        penalty=None if penalty is None else penalty_named(penalty["name"]).of(penalty["strength"]),
+        penalty=None if saved["penalty"] is None else _load_penalty(**saved["penalty"]),
+        loss=None if saved["loss"] is None else loss_named(saved["loss"]),
         extrapolation=saved["extrapolation"],
         solver=load_solver(saved["solver"]),
         preparation=preparation,
     )
+
+
+def _load_penalty(name: str, strength: float, **options: Any) -> Penalty | None:
+    return penalty_named(name)(**options).at(strength)
 
 
 def _dump_predictor(predictor: Predictor) -> Document:
@@ -133,6 +158,8 @@ def _dump_training(fit: Fit) -> Document:
         "ranges": fields(fit.seen.ranges, "low high varied precision"),
         "weights": fields(fit.weights, "weights counts"),
         "digest": _dump_digest(fit.digest) if fit.has_digest else None,
+        "margins": fields(fit.seen, _MARGINS) if isinstance(fit.seen, Margins) else None,
+        "robust": fit.robust and fields(fit.robust, "scale variance"),
         "solution": fields(fit.solution, "cost_history n_iter path squared_errors shortfall stream"),
         "calibration": [_dump_calibration(each) for each in fit.calibration],
     }
@@ -165,7 +192,8 @@ def load_seen(training: Document, terms: Terms, targets: int) -> Digest | Extent
     ranges = Ranges(low, high, varied > 0, precision)
     rows = whole_number("rows", training["rows"], 1)
     if (saved := training["digest"]) is None:
-        return Extent(ranges, rows, amount("weight", training["weight"], positive=True))
+        extent = Extent(ranges, rows, amount("weight", training["weight"], positive=True))
+        return extent if training["margins"] is None else _load_margins(training["margins"], extent, targets)
     region = None
     if (shape := saved["region"]) is not None:
         metric = np.vstack([numbers(shape, "offset", k), load_triangle(shape["metric"], k)])
@@ -179,6 +207,21 @@ def load_seen(training: Document, terms: Terms, targets: int) -> Digest | Extent
         log_weight=float(saved["log_weight"]),
         ranges=ranges,
         region=region,
+    )
+
+
+def _load_margins(saved: Document, extent: Extent, targets: int) -> Margins:
+    k = len(extent.ranges.low)
+    return Margins(
+        ranges=extent.ranges,
+        rows=extent.rows,
+        weight=extent.weight,
+        log_weight=finite(saved, "log_weight"),
+        column_means=numbers(saved, "column_means", k),
+        column_squares=numbers(saved, "column_squares", k),
+        target_mean=numbers(saved, "target_mean", targets),
+        total_squares=numbers(saved, "total_squares", targets),
+        freedom=finite(saved, "freedom"),
     )
 
 

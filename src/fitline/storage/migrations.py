@@ -20,12 +20,14 @@ def _from_version_1(old: Document) -> Document:
         "normalize": objective["normalize"],
         "extrapolation": "linear" if model["straight_beyond"] else "polynomial",
         "penalty": {"name": "ridge", "strength": objective["alpha"]} if objective["alpha"] else None,
+        "loss": None,
         "solver": model["solver"],
     }
     # The slopes beyond the range were worked out from the digest on each load.
     loaded = load_spec(spec)
     targets = numbers(polynomial, "theta", loaded.terms.size, -1).shape[1]
-    seen = load_seen(model, loaded.terms, targets)
+    training = {name: model[name] for name in ("rows", "weight", "ranges", "digest", "solution")} | {"margins": None}
+    seen = load_seen(training, loaded.terms, targets)
     continuation = own_continuation(loaded, seen) if isinstance(seen, Digest) else None
     # A row of unknown weight had the mean weight in a table, and weight 1 in an estimator.
     usual_weight = seen.weight / seen.rows if old["kind"] == "table" and old["preparation"]["weight"] else 1.0
@@ -38,7 +40,7 @@ def _from_version_1(old: Document) -> Document:
             **polynomial,
         },
         "training": {
-            **{name: model[name] for name in ("rows", "weight", "ranges", "digest", "solution")},
+            **training,
             "weights": {"weights": [usual_weight], "counts": [seen.rows]},
             "calibration": [_calibration_from_version_1(each) for each in model["calibration"]],
         },

@@ -30,7 +30,7 @@ def dump_table_model(model: TableModel) -> Document:
 def load_table_model(document: Document) -> TableModel:
     preparation = _load_preparation(document["predictor"]["preparation"])
     fit = load_fit(document, preparation)
-    if len(preparation.term_roles) != fit.spec.terms.n_columns or fit.predictor.n_outputs != 1 or not fit.has_digest:
+    if len(preparation.term_roles) != fit.spec.terms.n_columns or len(fit.margins.target_mean) != 1:
         raise ValueError("the preparation does not match the model")
     return TableModel(fit, _load_findings(document["findings"]), _load_origin(document["origin"]))
 

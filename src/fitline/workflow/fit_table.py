@@ -145,7 +145,7 @@ def _candidates(preparation: Preparation, options: FitOptions) -> Candidates:
     if options.degree is None:
         strengths = None if options.ridge is None else [options.ridge]
         return Candidates(spec, strengths=strengths, max_terms=MOST_DIGESTED if options.solver == "sgd" else MAX_TERMS)
-    return Candidates.named(replace(spec, penalty=Ridge.of(options.ridge or 0)), rival_degrees(terms))
+    return Candidates.named(replace(spec, penalty=Ridge().at(options.ridge or 0)), rival_degrees(terms))
 
 
 def table_splitting(
