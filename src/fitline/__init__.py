@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fitline.api.choosing import diagnose, learning_curve
     from fitline.api.files import load, save
-    from fitline.api.plots import plot_cost, plot_cost_surface, plot_degree_scores, plot_fits, plot_learning_curves
+    from fitline.api.plots import (
+        plot_cost,
+        plot_cost_surface,
+        plot_degree_scores,
+        plot_fits,
+        plot_lasso_path,
+        plot_learning_curves,
+    )
     from fitline.api.tables import fit
     from fitline.errors import ConvergenceWarning, DataWarning, DivergenceError, InputError, RankWarning
     from fitline.estimators.automatic import PolynomialRegressionCV
@@ -37,6 +44,7 @@ __all__ = [
     "plot_cost_surface",
     "plot_degree_scores",
     "plot_fits",
+    "plot_lasso_path",
     "plot_learning_curves",
     "save",
 ]
@@ -45,7 +53,7 @@ __all__ = [
 _HOMES = {
     "api.choosing": "diagnose learning_curve",
     "api.files": "load save",
-    "api.plots": "plot_cost plot_cost_surface plot_degree_scores plot_fits plot_learning_curves",
+    "api.plots": "plot_cost plot_cost_surface plot_degree_scores plot_fits plot_lasso_path plot_learning_curves",
     "api.tables": "fit",
     "errors": "ConvergenceWarning DataWarning DivergenceError InputError RankWarning",
     "estimators.automatic": "PolynomialRegressionCV",

@@ -178,16 +178,6 @@ def test_the_verdict_describes_the_fit_of_all_rows_and_not_of_the_sample(rng, mo
         assert model.ridge == options.get("ridge", model.ridge)
 
 
-def test_a_wild_row_outside_the_sample_reaches_the_verdict(rng, monkeypatch):
-    monkeypatch.setattr("fitline.features.profile.sample_size", lambda columns: 1000)
-    rows = pd.DataFrame({"x": rng.uniform(0, 10, 30_000)}).assign(y=lambda rows: 2 * rows.x + rng.normal(size=30_000))
-    rows.loc[7777, "y"] = 1e6
-    for seed in range(3):
-        model = fitline.fit(rows, "y", seed=seed)
-        assert (model.verdict, model.cv_r2 < 0.01) == ("no_signal", True)
-        assert "y in data row 7,778" in model.next_step
-
-
 @pytest.mark.parametrize("differing", ["source", "exported"])
 def test_copies_that_differ_in_one_column_stay_together(rng, differing):
     rows = pd.DataFrame(rng.normal(size=(80, 4)), columns=list("abcy"))

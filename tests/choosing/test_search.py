@@ -113,7 +113,7 @@ def test_next_steps(rng):
     X = rng.normal(size=(500, 2))
     y = X[:, 0] + rng.normal(0, 0.1, 500)
     y[77] = 999
-    assert "row 77 (counting from 0) of y: its value 999" in str(diagnose(LinearRegression(), X, y))
+    assert "namely row 77 (y = 999)" in str(diagnose(LinearRegression(), X, y))
 
 
 def test_the_gain_from_doubling_is_about_right(rng):

@@ -81,8 +81,8 @@ def test_warnings(table, rng):
     assert noted(
         fitline.fit(table.assign(cents=table["y"].round(2) * 100), "y", degree=1), "cents all but equals the target"
     )
-    table.loc[41, "x"] = 500
-    assert noted(fitline.fit(table, "y", degree=1), "data row 42 sways the fit")
+    table.loc[41, ["x", "y"]] = table["x"].max() * 1.6, table["y"].max() * 2.5  # far, but not apart from the rest
+    assert noted(fitline.fit(table[20:50], "y", degree=1), "data row 22 sways the fit")
 
 
 def test_groups_and_time_do_not_flatter(rng):

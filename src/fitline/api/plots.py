@@ -9,6 +9,7 @@ from fitline.diagnostics.cost_surface import cost_surface
 from fitline.errors import DivergenceError, InputError
 from fitline.estimators.base import Regressor
 from fitline.estimators.dataset import Dataset
+from fitline.estimators.lasso import LassoCV
 from fitline.selection.learning import Scores
 from fitline.views.plots import descent, fits, scores
 from fitline.views.plots.style import panels
@@ -57,6 +58,15 @@ def plot_degree_scores(model: Any, ax: Any = None) -> Any:
     ]
     train, test, spread = (results[name][best] for name in ("mean_train_score", "mean_test_score", "std_test_score"))
     return scores.by_degree(degrees, train, test, spread, chosen, ax)
+
+
+def plot_lasso_path(model: Any, ax: Any = None) -> Any:
+    """Each coefficient of a `LassoCV` against the penalty, times its term's spread so that they compare."""
+    if not isinstance(model, LassoCV) or model._fitted.predictor.n_outputs > 1:
+        raise InputError("plot_lasso_path takes a LassoCV that was fitted on one target.")
+    terms, coefficients, spreads = model._path
+    names = np.array(model.term_names_)[terms].tolist()
+    return scores.lasso_path(model.alphas_, coefficients[:, :, 0] * spreads[:, None], names, model.alpha_, ax)
 
 
 def plot_fits(

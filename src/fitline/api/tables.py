@@ -31,7 +31,7 @@ from fitline.views.wording import as_keyword, sentence
 from fitline.workflow import use_table
 from fitline.workflow.fit_table import TrainingRows, fit_table
 from fitline.workflow.options import FitOptions
-from fitline.workflow.table_model import TableModel
+from fitline.workflow.table_model import TableModel, strengths_of
 
 if TYPE_CHECKING:
     from fitline.estimators.results import Summary
@@ -121,6 +121,8 @@ class TableFit:
         self.rows = model.fit.seen.rows
         self.degree = model.fit.spec.degree
         self.ridge = float(model.fit.spec.objective.alpha)
+        self.lasso = strengths_of(model.fit.spec.penalty)[1]
+        self.outliers = list(findings.outliers.worst)
         self.verdict = findings.verdict.verdict
         self.next_step = sentence(findings.verdict.next_step)
         self.train_r2 = findings.training.r2

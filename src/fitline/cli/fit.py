@@ -17,6 +17,14 @@ def fit(
     ridge: Annotated[
         float | None, Option(metavar="A", help="The ridge penalty. Default: chosen for you, or 0 with --degree.")
     ] = None,
+    lasso: Annotated[
+        str | None, Option(metavar="A|auto", help="A lasso penalty, which leaves out the terms that add little.")
+    ] = None,
+    positive: Annotated[bool, Option("--positive", help="Allow no negative coefficient but the intercept.")] = False,
+    robust: Annotated[bool, Option("--robust", help="Give less weight to large errors, and none to far ones.")] = False,
+    keep_outliers: Annotated[
+        bool, Option("--keep-outliers", help="Do not set gross errors aside, or read codes such as -999 as gaps.")
+    ] = False,
     model: Annotated[Path | None, Option(metavar="OUT.json", help="Save the model.")] = None,
     report: Annotated[Path | None, Option(metavar="OUT.html", help="Write a report with plots.")] = None,
     as_json: shared.Json = False,
@@ -60,6 +68,10 @@ def fit(
             target,
             degree=degree,
             ridge=ridge,
+            lasso=_number_or_word(lasso),
+            positive=positive,
+            robust=robust,
+            keep_outliers=keep_outliers,
             features=features,
             drop=drop,
             categorical=categorical,
@@ -86,3 +98,10 @@ def fit(
             result.report(report)
     shared.emit_fit(result, as_json)
     shared.tell(*(f"Wrote {path}" for path in outputs))
+
+
+def _number_or_word(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from operator import add
 
 import numpy as np
 
 from fitline.core.keys import Key, given_key, scramble
-from fitline.core.rows import Rows, Source, spaced
+from fitline.core.rows import Rows, Source, T, spaced
 from fitline.core.types import Array
 
 Subset = Callable[[Rows], Array]  # from a chunk to the positions in it that are selected
@@ -125,6 +125,36 @@ def weighted_sample_of(source: Source, size: int) -> Rows:
 
 def _own_sample(size: int, rows: Rows) -> list[Rows]:
     return [rows.sample(size)]
+
+
+def kept_rows(source: Source, is_kept: Callable[[Rows], Array]) -> Source:
+    """The same rows, of which only those that pass a test have any weight."""
+    return _only_kept(is_kept, source) if isinstance(source, Rows) else _KeptRows(source, is_kept)
+
+
+@dataclass(frozen=True)
+class _KeptRows:
+    source: Source
+    is_kept: Callable[[Rows], Array]
+
+    @property
+    def n_columns(self) -> int:
+        return self.source.n_columns
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
+        return self.source.reduce(partial(_on_kept, self.is_kept, work), join)
+
+
+def _on_kept(is_kept: Callable[[Rows], Array], work: Callable[[Rows], T], rows: Rows) -> T:
+    return work(_only_kept(is_kept, rows))
+
+
+def _only_kept(is_kept: Callable[[Rows], Array], rows: Rows) -> Rows:
+    assert rows.index is None
+    return replace(rows, weights=rows.selected_weights() * is_kept(rows).astype(np.float64))
 
 
 def collect(source: Source, subset: Subset) -> Rows:

@@ -41,6 +41,7 @@ class Subject:
     preparation: Preparation
     profile: Profile
     inputs: list[str]  # all the columns that were read, used or not
+    has_outliers: bool  # that the verdict names
 
     @cached_property
     def line(self) -> Fit:
@@ -49,7 +50,9 @@ class Subject:
 
 
 def dependent_columns(subject: Subject) -> Iterator[Note]:
-    fit = subject.fit if subject.fit.is_least_squares else subject.line
+    if subject.fit.spec.is_sparse or not subject.fit.has_digest:  # which are shown with no plain fit beside them
+        return
+    fit = subject.line if subject.fit.spec.penalty else subject.fit
     if found := collinearity_note(fit, subject.preparation.owners):
         yield found if fit is subject.fit else replace(found, template=_IN_THE_GUIDE)
 
@@ -71,13 +74,18 @@ def leaks(subject: Subject) -> Iterator[Note]:
     preparation = subject.preparation
     if len(preparation.columns) < 2:
         return
+    for name in dict.fromkeys(_in_proportion_to_target(subject) + _in_the_targets_order(subject)):
+        template = "$column all but equals the target, up to scale. If it is not known before the target is, use $drop."
+        yield note("leak", template, column=name, drop=Option("drop", name))
+
+
+def _in_proportion_to_target(subject: Subject) -> list[str]:
+    if not subject.fit.has_digest:
+        return []
     centred = subject.line.digest.factor[1:, 1:]
     squares = (centred**2).sum(axis=0)
     is_proportional = (centred[:, -1] @ centred[:, :-1]) ** 2 > _LEAK * squares[:-1] * squares[-1]
-    leaking = [owner for owner, leak in zip(preparation.owners, is_proportional, strict=True) if leak]
-    for name in dict.fromkeys(leaking + _in_the_targets_order(subject)):
-        template = "$column all but equals the target, up to scale. If it is not known before the target is, use $drop."
-        yield note("leak", template, column=name, drop=Option("drop", name))
+    return [owner for owner, leaks in zip(subject.preparation.owners, is_proportional, strict=True) if leaks]
 
 
 def _in_the_targets_order(subject: Subject) -> list[str]:
@@ -105,6 +113,8 @@ def _rank_r2(first: Array, second: Array) -> float:
 
 def swaying_rows(subject: Subject) -> Iterator[Note]:
     profile, fit = subject.profile, subject.fit
+    if subject.has_outliers or fit.spec.loss or not fit.has_digest:
+        return
     if not fit.is_least_squares or fit.spec.terms.size >= SMALL_TERMS:
         fit = subject.line
     is_exact = fit.squared_errors[0] < 1e-20 * fit.digest.total_squares[0]

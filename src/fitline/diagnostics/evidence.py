@@ -29,7 +29,7 @@ def weigh(selection: Selection) -> Evidence:
     """The evidence on a selection's winner, given the other trials on the same splits."""
     own = selection.winner
     trials = [own, *(trial for trial in selection.trials if trial.comparable)]
-    richer = [t for t in trials if t.degree > own.degree or (t.degree == own.degree and t.strength < own.strength)]
+    richer = [trial for trial in trials if trial.is_richer_than(own)]
     best, rival = best_of(trials), best_of([own, *richer])
     is_forecast = selection.folds.kind == LATER
     gap = _gap(own.train_r2, own.r2, own.excess, is_forecast)
@@ -51,7 +51,9 @@ def weigh(selection: Selection) -> Evidence:
         gain=own.error - rival.error,
         rivals_tried=True,
         richer=_richer_step(selection, rival, richer) if underfits else None,
-        safer=_safer_step(own, best) if selection.is_named else None,  # a search has weighed the others already
+        safer=_safer_step(own, best)
+        if selection.is_named and not selection.spec.loss
+        else None,  # a search has weighed the others already
         obstacle=_untried(selection) if has_signal else _no_signal_obstacle(selection, best, independent),
     )
 
@@ -127,8 +129,10 @@ def _richer_step(selection: Selection, rival: Trial, richer: list[Trial]) -> Not
     if not selection.is_named:
         return None
     if enough.degree == own.degree:
-        return note("lower_penalty", "Lower the ridge penalty.")
-    template = "Raise the degree to $degree" + (", with a ridge penalty of $strength" if enough.strength else "")
+        return note("lower_penalty", "Lower the $penalty penalty.", penalty=own.penalty.name)
+    template = "Raise the degree to $degree" + (
+        f", with a {enough.penalty.name} penalty of $strength" if enough.strength else ""
+    )
     template += ", which scores $r2."
     return note("raise_degree", template, degree=enough.degree, strength=enough.strength, r2=enough.r2)
 
@@ -154,7 +158,7 @@ def _safer_step(own: Trial, best: Trial) -> Note | None:
         move = "Lower the degree"
     elif best.degree == own.degree and not own.strength:
         move = "Add a penalty"
-    penalty = " with a ridge penalty of $strength" if best.strength else ""
+    penalty = f" with a {best.penalty.name} penalty of $strength" if best.strength else ""
     template = f"{move}: try degree $degree{penalty}, which scores $r2."
     return note("safer_model", template, degree=best.degree, strength=best.strength, r2=best.r2)
 

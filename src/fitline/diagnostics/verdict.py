@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fitline.notes import Note, Option, note
 
-VERDICTS = "no_signal", "underfit", "overfit", "weak", "needs_more_data", "good"
+VERDICTS = "suspect_rows", "no_signal", "underfit", "overfit", "weak", "needs_more_data", "good"
 _OVERFIT_GAP, _DATA_GAP = 0.25, 0.05
 _WEAK_R2, _USABLE_R2 = 0.2, 0.9
 FEWEST_ROWS = 20

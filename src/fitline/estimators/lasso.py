@@ -58,6 +58,7 @@ class Lasso(Regressor):
 class LassoPath(NamedTuple):
     terms: Array  # the places in `coef_` that are ever used
     coefficients: Array  # those terms × falling alphas × targets
+    spreads: Array  # the standard deviation of each of those terms
 
 
 class LassoCV(Search):
@@ -139,10 +140,12 @@ def _spec_of(estimator: Lasso | LassoCV, n_columns: int, alpha: float) -> Spec:
 
 
 def _path_of(fit: Fit, penalty: ElasticNet, alphas: Array, source: Source) -> LassoPath:
-    terms = fit.spec.terms
+    terms, raw = fit.spec.terms, Basis.powers(fit.spec.terms)
     with blas_for(min(terms.size, len(source))):
         digest = fit.digest if fit.has_digest else require_rows(source.reduce(partial(digest_rows, terms=terms), merge))
         path = penalty.path(digest, fit.spec.objective, alphas)
-    slopes = (path.basis.change_to(Basis.powers(terms)) @ path.theta)[1:]
-    used = np.flatnonzero(slopes.any(axis=1))
-    return LassoPath(used, slopes[used].reshape(len(used), len(alphas), fit.predictor.n_outputs)[:, ::-1])
+        slopes = (path.basis.change_to(raw) @ path.theta)[1:]
+        used = np.flatnonzero(slopes.any(axis=1))
+        centred = digest.as_rows()[0][1:] @ raw.change_to(digest.basis)[:, 1 + used]
+    coefficients = slopes[used].reshape(len(used), len(alphas), fit.predictor.n_outputs)[:, ::-1]
+    return LassoPath(used, coefficients, np.linalg.norm(centred, axis=0))

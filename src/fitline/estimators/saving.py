@@ -14,6 +14,7 @@ from fitline.estimators.fixed import LinearRegression, PolynomialRegression
 from fitline.estimators.lasso import Lasso, LassoCV, LassoPath
 from fitline.estimators.robust import RobustRegression
 from fitline.estimators.search import Search
+from fitline.fitting.fit import Fit
 from fitline.solvers.interface import Solver
 from fitline.storage.fields import Document, fields, optional_text, typed
 from fitline.storage.fit import dump_fit, dump_solver, load_fit, load_solver
@@ -55,7 +56,7 @@ def dump_estimator(estimator: Any) -> tuple[str, Document]:
         "validation": getattr(estimator, "validation_", None),
     }
     if isinstance(estimator, LassoCV):
-        about["path"] = fields(estimator._path, "terms coefficients")
+        about["path"] = fields(estimator._path, "terms coefficients spreads")
     return kind, {"estimator": about, **dump_fit(fit)}
 
 
@@ -73,7 +74,11 @@ def load_estimator(document: Document) -> Regressor:
         estimator.cv_results_ = {name: np.array(values, int if name == "degree" else float) for name, values in results}
         estimator.validation_ = optional_text(about, "validation")
     if isinstance(estimator, LassoCV):
-        terms = [whole_number("a term", term, 0, fit.spec.terms.size - 2) for term in about["path"]["terms"]]
-        shape = len(terms), len(estimator.alphas_), fit.predictor.n_outputs
-        estimator._path = LassoPath(np.array(terms, int), np.array(about["path"]["coefficients"], float).reshape(shape))
+        estimator._path = _load_path(about["path"], fit, len(estimator.alphas_))
     return estimator
+
+
+def _load_path(saved: Document, fit: Fit, alphas: int) -> LassoPath:
+    terms = np.array([whole_number("a term", term, 0, fit.spec.terms.size - 2) for term in saved["terms"]], int)
+    coefficients = np.array(saved["coefficients"], float).reshape(len(terms), alphas, fit.predictor.n_outputs)
+    return LassoPath(terms, coefficients, np.array(saved["spreads"], float).reshape(len(terms)))

@@ -15,11 +15,12 @@ from sklearn.utils import _safe_indexing, indexable
 
 from fitline.core.checks import one_of, switch
 from fitline.core.rows import Rows
+from fitline.core.subsets import kept_rows, sample_size, weighted_sample_of
 from fitline.core.terms import Terms
 from fitline.core.types import Array
 from fitline.diagnostics.evidence import weigh
+from fitline.diagnostics.suspect_rows import MOST_NAMED, suspects_of, with_suspect_rows
 from fitline.diagnostics.verdict import Verdict, judge
-from fitline.diagnostics.wild_values import Cell, with_wild_value
 from fitline.errors import InputError
 from fitline.estimators.base import Regressor
 from fitline.estimators.dataset import Dataset
@@ -27,6 +28,10 @@ from fitline.estimators.fixed import LinearRegression
 from fitline.estimators.search import Search
 from fitline.estimators.splitting import estimator_splitting, fold_count, listed_splits, seed_of
 from fitline.fitting.spec import Spec
+from fitline.fitting.train import train
+from fitline.notes import note
+from fitline.outliers.screen import Screen
+from fitline.outliers.search import find_screen
 from fitline.selection.learning import SCORINGS, Point, Scores, Slices, learn, listed_slices, scores_of, shuffled_slices
 from fitline.selection.scores import ErrorSums
 from fitline.selection.search import Candidates, rescored
@@ -128,18 +133,30 @@ def verdict_on(model: Any, data: Dataset, cv: Any, random_state: Any) -> Verdict
     if isinstance(model, Search) and not model.__sklearn_is_fitted__():
         model = clone(model).fit(data.X, data.y, data.sample_weight, data.groups)
     spec, is_same = equivalent_of(model, data.source.n_columns)
-    refits = None if is_same and spec.is_exact else Refits(model, data)
+    is_robust = spec.loss is not None
+    source = data.source
+    if is_robust:  # it is judged on the rows that it takes for ordinary
+        source = kept_rows(source, Screen.of_robust_fit(train(spec, source)).passes)
+    refits = None if is_robust or (is_same and spec.is_exact) else Refits(model, data)
     optimum = replace(spec, solver=NormalEquation())
-    selection = cross_validate(
-        Candidates.named(optimum, None), data.source, estimator_splitting(cv, data, random_state)
-    )
+    selection = cross_validate(Candidates.named(optimum, None), source, estimator_splitting(cv, data, random_state))
     if refits:
-        selection = rescored(selection, data.source, refits)
+        selection = rescored(selection, source, refits)
+    verdict = judge(weigh(selection))
+    return verdict if is_robust or data.n_targets > 1 else _with_any_suspects(verdict, optimum, data)
 
-    def locate(cell: Cell) -> str:
-        if cell.column is None:
-            return f"row {cell.row} (counting from 0) of y"
-        column = data.form.columns[cell.column] if data.form.columns else cell.column
-        return f"row {cell.row} (counting from 0) of column {column}"
 
-    return with_wild_value(judge(weigh(selection)), data.source, locate)
+def _with_any_suspects(verdict: Verdict, spec: Spec, data: Dataset) -> Verdict:
+    source = data.source
+    sample = weighted_sample_of(source, sample_size(source.n_columns))
+    fit = train(spec, source)
+    suspects = suspects_of(fit, find_screen(source, sample, fit.seen.ranges), source, sample)
+    if not (suspects and suspects.are_decisive):
+        return verdict
+    catch, names = suspects.screen.catch(source), data.form.names(source.n_columns)
+    worst = [
+        f"row {cell.row} ({'y' if cell.column is None else names[cell.column]} = {cell.value:.7g})"
+        for cell in catch.worst[:MOST_NAMED]
+    ]
+    step = note("suspect_rows", "Check those rows, which count from 0. To fit the others, use RobustRegression.")
+    return with_suspect_rows(verdict, catch.rows, worst, step)

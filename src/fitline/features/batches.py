@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -16,8 +15,8 @@ import polars as pl
 from fitline.core.cluster import reduce_on_workers
 from fitline.core.progress import Progress, quietly
 from fitline.core.rows import Rows, T
-from fitline.features.preparation import KeyColumn, Preparation
-from fitline.features.row_filter import ROW
+from fitline.features.preparation import Keys, Preparation
+from fitline.features.row_filter import ROW, RowFilter, Tally
 from fitline.reading import FILE, Table, read_ahead
 
 Work = Callable[[int, Iterator[pl.DataFrame], Table], T]  # on one part's number, batches and table
@@ -54,8 +53,7 @@ class Batches:
     ) -> None:
         self.parts, self._columns = table.parts(), list(dict.fromkeys(columns))
         self._first_files = np.cumsum([0, *(len(part.labels) for part in self.parts)]).tolist()
-        # Words that name each row's file, if there are several.
-        self.places = [f" of {label}" if len(table.labels) > 1 else "" for label in table.labels]
+        self.files = list(table.labels) if len(table.labels) > 1 else [""]  # a lone file needs no name
         self._progress, self._on_cluster = progress, on_cluster
         self._spool: IO[bytes] | None = None
         self._saved: dict[int, list[_Saved]] = {}
@@ -128,9 +126,10 @@ class PreparedRows:
     """A table as a source of rows."""
 
     batches: Batches
+    row_filter: RowFilter
     preparation: Preparation
     counts: Sequence[int]  # of the rows in each part that pass the filter
-    key: KeyColumn | None = None
+    key: Keys | None = None
     stage: str = "Fitting"
 
     @property
@@ -142,14 +141,15 @@ class PreparedRows:
 
     def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
         offsets = np.cumsum([0, *self.counts]).tolist()
-        on_file = partial(_reduce_file, self.preparation, self.key, offsets, work, join)
+        on_file = partial(_reduce_file, self.row_filter, self.preparation, self.key, offsets, work, join)
         results: list[T] = self.batches.reduce(self.stage, on_file, partial(_join_any, join))
         return results[0]
 
 
 def _reduce_file(
+    row_filter: RowFilter,
     preparation: Preparation,
-    key: KeyColumn | None,
+    key: Keys | None,
     offsets: list[int],
     work: Callable[[Rows], T],
     join: Callable[[T, T], T],
@@ -161,7 +161,7 @@ def _reduce_file(
     offset = offsets[index]
     result: list[T] = []
     for frame in frames:
-        if (kept := preparation.row_filter.apply(frame, Counter())).height:
+        if (kept := row_filter.apply(frame, Tally())).height:
             result = _join_any(join, result, [work(preparation.rows(kept, offset, key))])
             offset += kept.height
     return result

@@ -79,6 +79,12 @@ class Number:
     origin: float
     fill: float
     indicator: bool
+    codes: tuple[float, ...] = ()  # that stand for a gap
+    bounds: tuple[float, float] | None = None  # at or beyond which values proved to be mistakes, and count as gaps
+
+    @property
+    def is_date(self) -> bool:
+        return self.name != self.column
 
     @property
     def names(self) -> list[str]:
@@ -92,13 +98,16 @@ class Number:
         values = numbers_of(frame, self.column)
         if self.origin:
             values = values - self.origin
-        if not frame.get_column(self.column).has_nulls():
+        if not (frame.get_column(self.column).has_nulls() or self.codes or self.bounds):
             return Encoded([values, np.zeros(len(values), bool)] if self.indicator else [values], [])
-        gaps = np.isnan(values)
+        gaps = np.isnan(values) | np.isin(values, self.codes)
+        doubts = [] if self.indicator else [Doubt(f"missing value: {self.column}", gaps)]
+        if self.bounds:
+            is_far = ((values <= self.bounds[0]) | (values >= self.bounds[1])) & ~gaps
+            doubts.append(Doubt(f"far value taken for a gap: {self.column}", is_far, stood_in=not self.indicator))
+            gaps = gaps | is_far
         values = np.where(gaps, self.fill, values)
-        if self.indicator:
-            return Encoded([values, gaps], [])
-        return Encoded([values], [Doubt(f"missing value: {self.column}", gaps)])
+        return Encoded([values, gaps] if self.indicator else [values], [each for each in doubts if each.rows.any()])
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ def _why_not_number(name: str, roles: ColumnRoles, profile: Profile) -> str:
     # A blank header over whole numbers is how pandas and R write their index.
     is_labelled = names_an_id(name) or (roles.has_header and name.lower() in ("column 1", "unnamed: 0"))
     is_named = is_labelled or names_a_counter(name)
-    rows = profile.rows + profile.dropped.total()
+    rows = profile.rows + profile.tally.rows
     is_alone = len(roles.candidates) == 1
     could_count = profile.rows - 1 <= high - low < 2 * rows
     if could_count and (is_named or not is_alone) and _ranks_target(values, numbers_of(profile.sample, roles.target)):

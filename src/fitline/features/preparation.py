@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -13,8 +13,10 @@ import polars as pl
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.features.encoding import Category, Column, Doubt, Encoding, Number, keys_of, numbers_of
-from fitline.features.row_filter import RowFilter
-from fitline.reading import CLOCK
+from fitline.features.row_filter import ROW, RowFilter
+from fitline.reading import CLOCK, FILE
+
+_ROW_BITS = 40
 
 
 class Features(NamedTuple):
@@ -32,6 +34,21 @@ class KeyColumn(NamedTuple):
         return numbers_of(frame, self.name) if self.is_time else keys_of(frame, self.name)
 
 
+class RowPlaces:
+    """Keys that say where each row stands in the table."""
+
+    def keys(self, frame: pl.DataFrame) -> Array:
+        return np.asarray((frame[FILE].to_numpy() << _ROW_BITS) + frame[ROW].to_numpy())
+
+    @staticmethod
+    def split(key: int) -> tuple[int, int]:
+        """The file and the row."""
+        return divmod(key, 1 << _ROW_BITS)
+
+
+Keys = KeyColumn | RowPlaces
+
+
 @dataclass(frozen=True)
 class Preparation:
     """A transform for each column of a table, the target included."""
@@ -43,6 +60,7 @@ class Preparation:
     columns: list[Column]  # of the table, that predictions need
     encodings: list[Encoding]
     local_time: bool = True  # months, weekdays and hours follow the local clock, and not UTC
+    target_codes: tuple[float, ...] = ()  # that stand for a gap
 
     @property
     def names(self) -> list[str]:
@@ -74,6 +92,12 @@ class Preparation:
         return {encoding.column: span[0] for encoding, span in pairs if isinstance(encoding, Number)}
 
     @property
+    def gap_flags(self) -> list[int]:
+        """Where the 0/1 columns stand that mark a filled-in gap."""
+        pairs = zip(self.encodings, self.spans, strict=True)
+        return [span[1] for encoding, span in pairs if isinstance(encoding, Number) and encoding.indicator]
+
+    @property
     def feature_inputs(self) -> list[str]:
         """What a prediction asks of a table."""
         return inputs_of(self.columns, self.local_time)
@@ -91,7 +115,17 @@ class Preparation:
     @property
     def row_filter(self) -> RowFilter:
         complete = tuple(column.name for column in self.columns) if self.drop_gaps else ()
-        return RowFilter(self.target, self.weight, self.log_target, complete)
+        codes = {each.column: each.codes for each in self.encodings if isinstance(each, Number) and each.codes}
+        if self.target_codes:
+            codes[self.target] = self.target_codes
+        return RowFilter(self.target, self.weight, self.log_target, complete, codes)
+
+    def with_codes(self, codes: Mapping[str, tuple[float, ...]]) -> Preparation:
+        encodings = [
+            replace(each, codes=codes[each.column]) if each.column in codes and isinstance(each, Number) else each
+            for each in self.encodings
+        ]
+        return replace(self, encodings=encodings, target_codes=codes.get(self.target, ()))
 
     def features(self, frame: pl.DataFrame) -> Features:
         features = Features([], [])
@@ -101,7 +135,7 @@ class Preparation:
             features.doubts.extend((encoding, doubt) for doubt in encoded.doubts)
         return features
 
-    def rows(self, frame: pl.DataFrame, offset: int = 0, key: KeyColumn | None = None) -> Rows:
+    def rows(self, frame: pl.DataFrame, offset: int = 0, key: Keys | None = None) -> Rows:
         """Rows that passed the filter, ready to fit."""
         y = numbers_of(frame, self.target)[:, None]
         return Rows(

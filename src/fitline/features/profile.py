@@ -16,7 +16,8 @@ from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.features.batches import Batches
 from fitline.features.encoding import CALENDAR, Column, labels_of, numbers_of
-from fitline.features.row_filter import ROW, RowFilter, dropped_notes, dropped_rows
+from fitline.features.preparation import RowPlaces
+from fitline.features.row_filter import ROW, RowFilter, Tally, row_name
 from fitline.notes import Note
 from fitline.reading import FILE, Remarks, Table
 
@@ -29,14 +30,14 @@ class Profile:
     size: int  # of the sample
     counts: list[int] = field(default_factory=list)  # of the rows in each part that pass the filter
     checksums: dict[int, int] = field(default_factory=dict)  # of each file's targets, in their order
-    dropped: Counter[str] = field(default_factory=Counter)
+    tally: Tally = field(default_factory=Tally)
     gaps: Counter[str] = field(default_factory=Counter)
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     levels: dict[tuple[str, str], Counter[str] | None] = field(default_factory=dict)  # None: too many to count
     drawn: list[pl.DataFrame] = field(default_factory=list)
     extremes: list[pl.DataFrame] = field(default_factory=list)  # rows that set a column's low or high
     remarks: Remarks = field(default_factory=Remarks)  # the reader's
-    places: list[str] = field(default_factory=list)  # words that name each file, if there are several
+    files: list[str] = field(default_factory=list)  # the name of each, which is empty if there is only one
     _drawn_rows: int = 0
     _cutoff: int = 2**64 - 1
 
@@ -59,11 +60,11 @@ class Profile:
 
     def row_name(self, frame: pl.DataFrame, index: int) -> str:
         """Where a row of the sample or the extremes stands in its file."""
-        return f"data row {frame[ROW][index]:,}{self.places[frame[FILE][index]]}"
+        return row_name(frame[ROW][index], self.files[frame[FILE][index]])
 
     @property
     def notes(self) -> list[Note]:
-        return self.remarks.notes + dropped_notes(self.dropped)
+        return self.remarks.notes + self.tally.notes
 
     @property
     def sample(self) -> pl.DataFrame:
@@ -77,7 +78,7 @@ class Profile:
         return self.drawn[0]
 
     def add(self, frame: pl.DataFrame, columns: Sequence[Column], seed: int) -> None:
-        lots = scramble(frame[ROW].to_numpy() + (frame[FILE].to_numpy() << 40), seed)
+        lots = scramble(RowPlaces().keys(frame), seed)
 
         def tagged(rows: Array) -> pl.DataFrame:
             return frame[rows].hstack([pl.Series(_LOT, lots[rows])])
@@ -103,7 +104,7 @@ class Profile:
         """This profile, extended in place, since a copy for each of thousands of files would add up."""
         self.counts += later.counts
         self.checksums |= later.checksums
-        self.dropped.update(later.dropped)
+        self.tally.add(later.tally)
         self.gaps.update(later.gaps)
         self.extremes += later.extremes
         self.remarks.add(later.remarks)
@@ -133,13 +134,12 @@ class Profile:
 
 
 def profile_table(batches: Batches, columns: Sequence[Column], row_filter: RowFilter, seed: int = 0) -> Profile:
-    places = batches.places
-    profile = batches.reduce("Reading", partial(_profile_part, columns, row_filter, seed, places), Profile.merge)
+    profile = batches.reduce("Reading", partial(_profile_part, columns, row_filter, seed, batches.files), Profile.merge)
     if not profile.rows:
         profile.remarks.check([row_filter.target])
-        dropped = ", ".join(dropped_rows(profile.dropped))
+        dropped = ", ".join(profile.tally.reasons)
         raise InputError(f"No row is left to use: {dropped}. Check the table and --target.")
-    profile.places = places
+    profile.files = batches.files
     return profile
 
 
@@ -147,14 +147,14 @@ def _profile_part(
     columns: Sequence[Column],
     row_filter: RowFilter,
     seed: int,
-    places: list[str],
+    file_names: list[str],
     index: int,
     frames: Iterator[pl.DataFrame],
     part: Table,
 ) -> Profile:
     profile = Profile(sample_size(len(columns)), counts=[0])
     for frame in frames:
-        if (kept := row_filter.apply(frame, profile.dropped, places)).height:
+        if (kept := row_filter.apply(frame, profile.tally, file_names)).height:
             profile.add(kept, columns, seed)
             files = kept[FILE].to_numpy()
             starts = np.flatnonzero(np.diff(files, prepend=-1))

@@ -27,7 +27,7 @@ _LARGEST = 1e100  # of a term, so that its square does not overflow
 def high_breakdown_fit(sample: Rows, terms: Terms, has_intercept: bool) -> tuple[Polynomial, float]:
     """The fit of a chunk of rows, and the scale of its errors."""
     x = sample.matrix()
-    scores = _robust_scores(np.column_stack([x, sample.targets]))
+    scores = robust_scores(np.column_stack([x, sample.targets]))
     distances = abs(scores[:, :-1]).max(axis=1)
     basis = Basis.suited_to(terms, x[distances <= np.median(distances)])
     z = np.clip(np.nan_to_num(Evaluator(basis, np.eye(terms.size))(sample)), -_LARGEST, _LARGEST)
@@ -37,7 +37,7 @@ def high_breakdown_fit(sample: Rows, terms: Terms, has_intercept: bool) -> tuple
     z, y = (z if has_intercept else z - at_origin) * roots[:, None], (sample.targets[:, 0] - shift) * roots
 
     # A curve can reach a far cluster at little cost to half of the rows, so far rows have no say at first.
-    is_near = distances <= max(_FAR, np.quantile(distances, _LEAST_NEAR if len(z) > 4 * terms.size else 1))
+    is_near = near_rows(scores[:, :-1]) | (len(z) <= 4 * terms.size)
     near = _Design(z[is_near], y[is_near])
     thetas, scales = near.improved(
         np.vstack([near.fits(_likely_clean(scores[is_near])), near.best_draws()]), _FIRST_STEPS
@@ -50,12 +50,18 @@ def high_breakdown_fit(sample: Rows, terms: Terms, has_intercept: bool) -> tuple
     return Polynomial(basis, theta[:, None]), scale
 
 
-def _robust_scores(values: Array) -> Array:
+def robust_scores(values: Array) -> Array:
     """Each column's distances from its median, over their typical size. A column that is mostly one value has none."""
     shifts = values - np.median(values, axis=0)
     sizes = np.median(abs(shifts), axis=0)
     is_spread = (sizes > 0) & ((shifts > 0).any(axis=0) & (shifts < 0).any(axis=0))
     return np.asarray(np.clip(shifts / np.where(is_spread, sizes, np.inf), -_LARGEST, _LARGEST))
+
+
+def near_rows(scores: Array) -> Array:
+    """True for the rows that are far in no column."""
+    distances = abs(scores).max(axis=1)
+    return np.asarray(distances <= max(_FAR, np.quantile(distances, _LEAST_NEAR)))
 
 
 def _likely_clean(scores: Array) -> Array:
@@ -70,7 +76,7 @@ def _likely_clean(scores: Array) -> Array:
             lengths,
             np.linalg.norm(scores[:, :-1], axis=1),
             abs(scores[:, -1]),
-            np.linalg.norm(_robust_scores(along_axes), axis=1),
+            np.linalg.norm(robust_scores(along_axes), axis=1),
             along_axes[:, -1],
             -along_axes[:, -1],
         ]

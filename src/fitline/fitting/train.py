@@ -45,7 +45,9 @@ def train(spec: Spec, source: Source, previous: Fit | None = None, streaming: bo
     if spec.loss:
         refuse_oversize(spec.terms)
         with blas_for(spec.terms.size):
-            return robust_fit(spec, source)
+            fit = robust_fit(spec, source)
+            predictor = replace(fit.predictor, continuation=own_continuation(spec, fit.digest))
+        return replace(fit, predictor=predictor).with_system(fit.system)
     if not (previous or streaming) and _is_too_wide_to_keep(spec, len(source)):
         return _wide_fit(spec, source)
     digesting = spec.solver.wants_digest(spec.terms)

@@ -171,7 +171,8 @@ def _score(
             fullest = max(splits, key=lambda split: split.train.weight + split.test.weight)
             digests = [digest.at_degree(max(degrees)) for digest in (fullest.train, fullest.test)]
             grid = candidates.penalty.grid(digests, candidates.spec.objective)
-            strengths = applied = grid[grid > 0] if rough else grid  # in a large model the smallest stands in for none
+            is_wide = candidates.spec.terms.n_columns > max(SMALL_TERMS, baseline.train_rows)
+            strengths = applied = grid[grid > 0] if rough or is_wide else grid  # where the smallest stands in for none
         else:
             strengths = np.array(candidates.strengths, float)
             applied = strengths * candidates.penalty.scaling(candidates.share)

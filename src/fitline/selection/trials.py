@@ -50,6 +50,10 @@ class Trial:
     def models(self) -> list[FoldModel]:
         return [model._replace(predictor=model.predictor.outputs(self.outputs)) for model in self.shared_models]
 
+    def is_richer_than(self, other: Trial) -> bool:
+        is_freer = self.penalty.name == other.penalty.name and self.strength < other.strength
+        return self.degree > other.degree or (self.degree == other.degree and is_freer)
+
     def outclasses(self, other: Trial) -> bool:
         """Whether this saves a tenth of the other's error, and by more than two paired standard errors.
 

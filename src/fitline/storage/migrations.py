@@ -74,7 +74,9 @@ def _calibration_from_version_1(old: Document) -> Document:
 
 def _preparation_from_version_1(old: Document) -> Document:
     return {
-        **{name: old[name] for name in ("target", "log_target", "weight", "drop_gaps", "encodings")},
+        **{name: old[name] for name in ("target", "log_target", "weight", "drop_gaps")},
+        "encodings": [{**each, "codes": [], "bounds": None} for each in old["encodings"]],
+        "target_codes": [],
         "columns": [{"name": name, "kind": kind} for name, kind in old["columns"]],
         "local_time": False,
     }
@@ -90,7 +92,8 @@ def _findings_from_version_1(old: Document, digest: Digest) -> Document:
         "training": {"r2": old["train_r2"], "rmse": old["train_rmse"], "mae": old["train_mae"]},
         "held_out": sums | {"squares": (1 - real(verdict, "cv_r2")) * total},
         "held_out_in_units": sums | {"squares": [real(old, "cv_rmse") ** 2 * weight]},
-        "by_degree": old["by_degree"],
+        "by_degree": [{**row, "lasso": 0} for row in old["by_degree"]],
+        "outliers": {"rows": 0, "worst": [], "are_set_aside": False},
         "rows_searched": digest.rows,
         "rows_dropped": old["rows_dropped"],
         "notes": [_quoted(sentence) for sentence in old["notes"]],

@@ -14,10 +14,20 @@ from fitline.selection.folds import Validation
 from fitline.selection.scores import ErrorSums
 from fitline.storage.fields import Document, fields, finite, numbers, optional_text, real, texts, typed
 from fitline.storage.fit import dump_fit, load_fit
-from fitline.workflow.table_model import DegreeScore, Findings, HeldOutSums, Origin, TableModel, TrainingScores
+from fitline.workflow.table_model import (
+    REASONS,
+    DegreeScore,
+    Findings,
+    HeldOutSums,
+    Origin,
+    Outlier,
+    Outliers,
+    TableModel,
+    TrainingScores,
+)
 
 _VERDICT_SCORES = "train_r2 cv_r2 cv_r2_std gap gain doubling_gain"
-_DEGREE_SCORES = "ridge train_r2 cv_r2 cv_r2_std"
+_DEGREE_SCORES = "ridge lasso train_r2 cv_r2 cv_r2_std"
 _SUMS = "mean total_squares squares absolute"
 
 
@@ -37,7 +47,7 @@ def load_table_model(document: Document) -> TableModel:
 
 def _dump_preparation(preparation: Preparation) -> Document:
     return {
-        **fields(preparation, "target log_target weight drop_gaps local_time"),
+        **fields(preparation, "target log_target weight drop_gaps local_time target_codes"),
         "columns": [fields(column, "name kind") for column in preparation.columns],
         "encodings": [_dump_encoding(encoding) for encoding in preparation.encodings],
     }
@@ -53,7 +63,19 @@ def _load_preparation(saved: Document) -> Preparation:
         columns=columns,
         encodings=[_load_encoding(encoding, dict(columns)[encoding["column"]]) for encoding in saved["encodings"]],
         local_time=typed(saved, "local_time", bool),
+        target_codes=_load_codes(saved["target_codes"]),
     )
+
+
+def _load_codes(saved: list[float]) -> tuple[float, ...]:
+    return tuple(float(code) for code in saved)
+
+
+def _load_bounds(saved: list[float | None] | None) -> tuple[float, float] | None:
+    if saved is None:
+        return None
+    low, high = saved
+    return -np.inf if low is None else float(low), np.inf if high is None else float(high)
 
 
 def _load_column(saved: Document) -> Column:
@@ -63,7 +85,7 @@ def _load_column(saved: Document) -> Column:
 
 def _dump_encoding(encoding: Encoding) -> Document:
     if isinstance(encoding, Number):
-        return {"type": "number", **fields(encoding, "column name role origin fill indicator")}
+        return {"type": "number", **fields(encoding, "column name role origin fill indicator codes bounds")}
     return {"type": "category", **fields(encoding, "column part role levels shares skipped")}
 
 
@@ -77,6 +99,8 @@ def _load_encoding(saved: Document, kind: str) -> Encoding:
             origin=finite(saved, "origin"),
             fill=finite(saved, "fill"),
             indicator=typed(saved, "indicator", bool),
+            codes=_load_codes(saved["codes"]),
+            bounds=_load_bounds(saved["bounds"]),
         )
     parts = {"text": [""], "date": list(CALENDAR), "number": []}[kind]
     if saved["type"] != "category" or saved["part"] not in parts:
@@ -105,6 +129,10 @@ def _dump_findings(findings: Findings) -> Document:
         "held_out_in_units": fields(findings.held_out.in_units, f"rows weight {_SUMS}"),
         "by_degree": [fields(row, f"degree {_DEGREE_SCORES}") for row in findings.by_degree],
         **fields(findings, "rows_searched rows_dropped"),
+        "outliers": {
+            **fields(findings.outliers, "rows are_set_aside"),
+            "worst": [fields(each, "row file column value reason") for each in findings.outliers.worst],
+        },
         "notes": [_dump_note(note) for note in findings.notes],
         "update_notes": [_dump_note(note) for note in findings.update_notes],
     }
@@ -128,9 +156,24 @@ def _load_findings(saved: Document) -> Findings:
         rows_searched=whole_number("rows_searched", saved["rows_searched"], 1),
         by_degree=[DegreeScore(typed(row, "degree", int), **_reals(row, _DEGREE_SCORES)) for row in saved["by_degree"]],
         rows_dropped=whole_number("rows_dropped", saved["rows_dropped"], 0),
+        outliers=_load_outliers(saved["outliers"]),
         notes=[_load_note(note) for note in saved["notes"]],
         update_notes=[_load_note(note) for note in saved["update_notes"]],
     )
+
+
+def _load_outliers(saved: Document) -> Outliers:
+    worst = [
+        Outlier(
+            row=whole_number("row", each["row"], 1),
+            file=typed(each, "file", str),
+            column=typed(each, "column", str),
+            value=each["value"] if isinstance(each["value"], str) else finite(each, "value"),
+            reason=one_of("reason", each["reason"], REASONS),
+        )
+        for each in saved["worst"]
+    ]
+    return Outliers(whole_number("rows", saved["rows"], 0), worst, typed(saved, "are_set_aside", bool))
 
 
 def _reals(saved: Document, names: str) -> dict[str, float]:

@@ -1,7 +1,11 @@
 """What a table's fit found, worded once for the terminal, the report and JSON."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from fitline.features.row_filter import row_name
+from fitline.fitting.spec import Spec
 from fitline.inference.statistics import Statistics
 from fitline.notes import counted
 from fitline.selection.search import READABLE_TERMS
@@ -9,27 +13,61 @@ from fitline.storage.fields import Document, plain
 from fitline.views.summary import Grid
 from fitline.views.text import number, printable, score
 from fitline.views.wording import as_flag, sentence, validation_label
-from fitline.workflow.table_model import TableModel
+from fitline.workflow.table_model import CODE, Outlier, TableModel, strengths_of
 
 _MOST_IN_EQUATION = 11
 
 
 def description(model: TableModel) -> str:
     spec, preparation = model.fit.spec, model.preparation
-    dropped = f" ({model.findings.rows_dropped:,} dropped)" if model.findings.rows_dropped else ""
-    penalty = f"{spec.penalty.name} {number(spec.strength, 3)}" if spec.penalty else "no penalty"
+    set_aside = model.findings.outliers.left_out
+    counts = {"dropped": model.findings.rows_dropped - set_aside, "set aside": set_aside}
+    unused = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    terms = counted(spec.terms.size - 1, "term")
+    if spec.is_sparse:
+        terms = f"{len(model.used_terms):,} of {terms}"
     return (
         f"{printable(preparation.fitted_name)} from {counted(len(preparation.columns), 'column')} and "
-        f"{counted(model.fit.seen.rows, 'row')}{dropped}: degree {spec.degree}, "
-        f"{counted(spec.terms.size - 1, 'term')}, {penalty}"
+        f"{counted(model.fit.seen.rows, 'row')}{f' ({unused})' if unused else ''}: "
+        f"degree {spec.degree}, {terms}, {_method(spec)}"
     )
+
+
+def _method(spec: Spec) -> str:
+    parts = [f"{spec.penalty.name} {number(spec.strength, 3)}"] if spec.penalty and spec.strength else []
+    if spec.penalty and spec.penalty.is_constraint:
+        parts.append("none negative")
+    if spec.loss:
+        parts.append(f"robust ({spec.loss.name})")
+    return ", ".join(parts) or "no penalty"
+
+
+def outlier_grid(model: TableModel, most: int = 20) -> Grid | None:
+    rows = [
+        [
+            printable(row_name(each.row, each.file)),
+            printable(each.column, 60),
+            each.value if isinstance(each.value, str) else number(each.value, 7),
+            each.reason,
+            _treatment(model, each),
+        ]
+        for each in model.findings.outliers.worst[:most]
+    ]
+    return Grid(["row", "column", "value", "reason", "treatment"], rows) if rows else None
+
+
+def _treatment(model: TableModel, outlier: Outlier) -> str:
+    if outlier.reason == CODE:
+        return "read as a gap"
+    return "set aside" if model.findings.outliers.are_set_aside else "kept"
 
 
 def score_grid(model: TableModel) -> Grid:
     found = model.findings
     training, held_out, verdict = found.training, found.held_out.in_units, found.verdict
+    which = f"without the {found.outliers.left_out:,} set aside" if found.outliers.left_out else ""
     return Grid(
-        ["", "R² (log scale)" if model.preparation.log_target else "R²", "RMSE", "MAE"],
+        [which, "R² (log scale)" if model.preparation.log_target else "R²", "RMSE", "MAE"],
         [
             ["training", score(training.r2), number(training.rmse), number(training.mae)],
             [
@@ -55,25 +93,38 @@ def degree_grid(model: TableModel) -> Grid:
     )
 
 
-def readable(model: TableModel) -> tuple[str, Statistics]:
-    """The coefficients worth showing a person, and their heading."""
+class Readable(NamedTuple):
+    """The coefficients worth showing a person."""
+
+    heading: str
+    statistics: Statistics
+    ranked: list[int]  # the places of those worth showing: the intercept, then the strongest first
+    measure: str  # of that strength
+
+
+def readable(model: TableModel) -> Readable:
     spec = model.fit.spec
     is_short = spec.degree == 1 or spec.terms.size <= READABLE_TERMS
-    if is_short and model.fit.is_least_squares:
-        return "Coefficients", model.statistics
-    why = "is penalised" if is_short else "has too many terms to read"
-    return f"Coefficients of the plain degree-1 fit, as a guide (the model itself {why})", model.line_statistics
-
-
-def strongest(statistics: Statistics, most: int) -> list[int]:
-    """The intercept and the terms with the largest |t|, in their own order."""
+    if spec.is_sparse or not model.line_statistics:
+        heading = "Coefficients that are not zero" if spec.is_sparse else "Coefficients"
+        # Without an intercept, a term's place among the coefficients is one less.
+        ranked = [0, *model.used_terms] if spec.fit_intercept else [term - 1 for term in model.used_terms]
+        return Readable(heading, model.statistics, ranked, "effect")
+    heading, statistics = "Coefficients", model.statistics
+    if spec.penalty or not is_short:
+        why = "is penalised" if is_short else "has too many terms to read"
+        heading = f"Coefficients of the plain degree-1 fit, as a guide (the model itself {why})"
+        statistics = model.line_statistics
     strength = np.nan_to_num(abs(statistics.t), nan=-1)
     strength[0] = np.inf
-    return sorted(np.argsort(-strength, kind="stable")[:most].tolist())
+    return Readable(heading, statistics, np.argsort(-strength, kind="stable").tolist(), "|t|")
 
 
 def _has_equation(model: TableModel) -> bool:
-    return model.fit.is_least_squares and model.fit.spec.terms.size <= _MOST_IN_EQUATION
+    spec = model.fit.spec
+    if spec.is_sparse:
+        return len(model.used_terms) < _MOST_IN_EQUATION
+    return not spec.penalty and spec.terms.size <= _MOST_IN_EQUATION
 
 
 def equation(model: TableModel) -> str | None:
@@ -119,8 +170,16 @@ def as_json(model: TableModel) -> Document:
             "features": [column.name for column in model.preparation.columns],
             "rows_used": model.fit.seen.rows,
             "rows_dropped": found.rows_dropped,
+            "rows_set_aside": found.outliers.left_out,
+            "outliers": [
+                {**each._asdict(), "file": each.file or None, "treatment": _treatment(model, each)}
+                for each in found.outliers.worst
+            ],
             "degree": spec.degree,
             "ridge": float(spec.objective.alpha),
+            "lasso": strengths_of(spec.penalty)[1],
+            "positive": bool(spec.penalty and spec.penalty.is_constraint),
+            "robust": spec.loss is not None,
             "terms": spec.terms.size - 1,
             "extrapolation": spec.extrapolation if spec.degree > 1 else "polynomial",
             "continuation": _continuation(model),
@@ -138,7 +197,7 @@ def as_json(model: TableModel) -> Document:
             "scores_by_degree": [row._asdict() for row in found.by_degree],
             "notes": [sentence(note, as_flag) for note in found.all_notes],
             "coefficients": _coefficients(model.statistics),
-            "linear_coefficients": _coefficients(model.line_statistics),
+            "linear_coefficients": _coefficients(model.line_statistics) if model.line_statistics else [],
         }
     )
     return document

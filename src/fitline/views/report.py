@@ -24,8 +24,8 @@ from fitline.workflow.table_model import TableModel
 
 def report_html(model: TableModel, data: ReportData) -> str:
     found, target = model.findings, model.preparation.target
-    heading, statistics = findings.readable(model)
-    degrees, _, train, test, spread = np.array(found.by_degree, float).T
+    heading, statistics, ranked, _ = findings.readable(model)
+    degrees, _, _, train, test, spread = np.array(found.by_degree, float).T
     return render(
         "report.html",
         target=printable(target),
@@ -45,7 +45,8 @@ def report_html(model: TableModel, data: ReportData) -> str:
         beyond_range=findings.beyond_range(model),
         heading=heading,
         equation=findings.equation(model),
-        coefficients=coefficient_grid(statistics),
+        coefficients=coefficient_grid(statistics, sorted(ranked)),
+        outliers=findings.outlier_grid(model),
         lines=fit_lines(statistics),
         notes=[printable(sentence(note, as_flag)) for note in found.all_notes],
     )

@@ -17,8 +17,8 @@ _COLOURS = {"good": "green", "needs_more_data": "yellow", "weak": "yellow"}
 
 def fit_screen(model: TableModel, dialect: Dialect) -> Group:
     verdict = model.findings.verdict
-    heading, statistics = findings.readable(model)
-    shown = findings.strongest(statistics, READABLE_TERMS)
+    heading, statistics, ranked, measure = findings.readable(model)
+    shown = sorted(ranked[:READABLE_TERMS])
     headline = HEADLINES[verdict.verdict] + ". ", f"bold {_COLOURS.get(verdict.verdict, 'red')}"
     parts: list[RenderableType] = [
         Text(findings.description(model)),
@@ -36,8 +36,8 @@ def fit_screen(model: TableModel, dialect: Dialect) -> Group:
     equation = findings.equation(model)
     parts.append(Text(equation) if equation else Text(heading, "bold"))
     parts.append(coefficient_grid(statistics, shown, brief=True))
-    if hidden := len(statistics.names) - len(shown):
-        parts.append(Text(f"and {hidden:,} with a smaller |t|; --json lists all", "dim"))
+    if hidden := len(ranked) - len(shown):
+        parts.append(Text(f"and {hidden:,} with a smaller {measure}; --json lists all", "dim"))
     if notes := model.findings.all_notes:
         parts += ["", Text("Notes", "bold"), _bullets([sentence(note, dialect) for note in notes])]
     return Group(*parts)

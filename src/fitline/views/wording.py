@@ -14,6 +14,7 @@ Dialect = Callable[[Option], str]
 _MOST_LISTED = 50
 
 HEADLINES = {
+    "suspect_rows": "A few rows decide the fit",
     "no_signal": "No signal",
     "underfit": "The model underfits",
     "overfit": "The model overfits",

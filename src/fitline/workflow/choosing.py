@@ -73,6 +73,6 @@ def _is_short_of_rows(selection: Selection) -> bool:
 
 def _is_typical(sample: Rows, fit: Fit) -> bool:
     """Whether the fit errs on the sample as it does on all rows. One wild row in either is enough to part them."""
-    digest = fit.digest
+    digest = fit.margins
     smaller, larger = sorted([measure(fit.predictor, sample).mse, fit.squared_errors.mean() / digest.weight])
     return bool(larger <= 1.2 * smaller + 1e-12 * digest.total_squares.mean() / digest.weight)

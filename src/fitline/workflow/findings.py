@@ -9,8 +9,7 @@ import numpy as np
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.diagnostics.evidence import weigh, with_richer_from
-from fitline.diagnostics.verdict import Evidence, Verdict, judge
-from fitline.diagnostics.wild_values import Cell, is_poor, with_wild_value
+from fitline.diagnostics.verdict import judge
 from fitline.features.profile import Profile
 from fitline.fitting.fit import Fit
 from fitline.fitting.predictor import Predictor
@@ -21,45 +20,33 @@ from fitline.selection.search import Selection
 from fitline.selection.trials import best_by_degree
 from fitline.selection.validation import Splitting
 from fitline.workflow.choosing import Choice
-from fitline.workflow.table_model import DegreeScore, Findings, HeldOutSums, TrainingScores
+from fitline.workflow.table_model import DegreeScore, Findings, HeldOutSums, Outliers, TrainingScores, strengths_of
 
 
-def findings_of(choice: Choice, sample: Rows, profile: Profile, notes: list[Note]) -> Findings:
+def findings_of(choice: Choice, sample: Rows, profile: Profile, outliers: Outliers, notes: list[Note]) -> Findings:
     fit, selection = choice.fit, choice.selection
     on_sample = choice.on_sample.trials if choice.on_sample else []
     trials = (*best_by_degree(on_sample), *best_by_degree(selection.trials), selection.winner)
-    by_degree = {t.degree: DegreeScore(t.degree, t.strength, t.train_r2, t.r2, t.spread) for t in trials}
+    by_degree = {
+        t.degree: DegreeScore(t.degree, *strengths_of(t.penalty.at(t.strength)), t.train_r2, t.r2, t.spread)
+        for t in trials
+    }
     evidence = weigh(selection)
     if choice.on_sample:  # which alone has tried higher degrees
         first = weigh(choice.on_sample)
         evidence = with_richer_from(replace(evidence, obstacle=first.obstacle), first)
     return Findings(
-        verdict=table_verdict(evidence, fit, profile),
+        verdict=judge(evidence),
         validation=selection.folds.validation,
         training=training_scores(fit, sample),
         held_out=held_out_sums(fit.predictor, selection),
         by_degree=sorted(by_degree.values()),
         rows_searched=fit.seen.rows,
-        rows_dropped=profile.dropped.total(),
+        rows_dropped=profile.tally.rows + profile.rows - fit.seen.rows,
+        outliers=outliers,
         notes=notes,
         update_notes=[],
     )
-
-
-def table_verdict(evidence: Evidence, fit: Fit, profile: Profile) -> Verdict:
-    """The verdict, which points at a wild value among the profile's rows if one may be to blame."""
-    preparation = fit.spec.preparation
-    assert preparation
-    verdict = judge(evidence)
-    if not is_poor(verdict):
-        return verdict
-    frame = profile.with_extremes
-
-    def locate(cell: Cell) -> str:
-        column = preparation.fitted_name if cell.column is None else preparation.names[cell.column]
-        return f"{column} in {profile.row_name(frame, cell.row)}"
-
-    return with_wild_value(verdict, preparation.rows(frame), locate)
 
 
 def held_out_sums(predictor: Predictor, selection: Selection) -> HeldOutSums:
@@ -78,7 +65,7 @@ def held_out_sums(predictor: Predictor, selection: Selection) -> HeldOutSums:
 
 def training_scores(fit: Fit, sample: Rows | None) -> TrainingScores:
     """R² and RMSE for all rows, from the digest. What it cannot give comes from the sample, or is NaN without one."""
-    digest, predictor = fit.digest, fit.predictor
+    digest, predictor = fit.margins, fit.predictor
     rmse = mae = np.nan
     if sample is not None:
         actual, predicted = predictor.in_target_units(sample.targets), predictor.in_target_units(predictor(sample))

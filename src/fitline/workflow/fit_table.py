@@ -4,40 +4,36 @@ from __future__ import annotations
 
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from fitline.core.digest import MOST_LINES
 from fitline.core.progress import Progress, quietly
-from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows
-from fitline.core.terms import INDICATOR, LINEAR, Terms
-from fitline.core.types import EPS
 from fitline.diagnostics.data_checks import Subject, check_data
+from fitline.diagnostics.suspect_rows import suspects_of
 from fitline.errors import InputError
-from fitline.features.batches import Batches, PreparedRows
-from fitline.features.encoding import Column, Number
-from fitline.features.exclusions import CONSTANT, Usable, usable_columns
+from fitline.features.batches import Batches
+from fitline.features.exclusions import CONSTANT
 from fitline.features.growth import constant_of
 from fitline.features.markers import Markers
-from fitline.features.planning import plan, plan_notes
+from fitline.features.planning import plan_notes
 from fitline.features.preparation import KeyColumn, Preparation
-from fitline.features.profile import Profile, profile_table
-from fitline.features.roles import ColumnRoles, assign_roles
-from fitline.features.row_filter import RowFilter
-from fitline.fitting.penalties import Ridge
-from fitline.fitting.spec import Spec
+from fitline.features.profile import Profile
+from fitline.features.roles import assign_roles
+from fitline.fitting.train import train
+from fitline.outliers.screen import Screen
 from fitline.reading import Table
 from fitline.selection.folds import Time
-from fitline.selection.search import MAX_TERMS, Candidates, rival_degrees
+from fitline.selection.search import Candidates
 from fitline.selection.validation import FOLDS, Splitting
-from fitline.solvers.stochastic import MOST_DIGESTED
+from fitline.workflow.candidates import candidates_of, like, robust_spec
 from fitline.workflow.choosing import Choice, Sample, choose_and_train
+from fitline.workflow.cleaning import gross_errors, outliers_in, with_codes_as_gaps, without_outliers
 from fitline.workflow.findings import findings_of, validation_notes
 from fitline.workflow.options import FitOptions
-from fitline.workflow.table_model import Origin, TableModel
+from fitline.workflow.outlier_findings import outlier_notes, suspect_verdict
+from fitline.workflow.preparing import Prepared, Preparer
+from fitline.workflow.table_model import Origin, Outliers, TableModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,90 +58,71 @@ def fit_table(
         drop=options.drop,
     )
     with closing(Batches(table, roles.inputs, progress, on_cluster)) as batches:
-        profile, usable, preparation = _prepare(roles, batches, options)
-        candidates = _candidates(preparation, options)
-        splitting = table_splitting(roles.key, preparation, profile, options.seed, bool(options.shuffle))
-        rows = preparation.rows(profile.sample, key=roles.key)
+        preparer, are_decisive = Preparer(roles, batches, options), False
+        if options.sets_outliers_aside:
+            prepared, outliers, candidates = _cleaned(preparer)
+        else:
+            prepared, outliers = preparer.prepare(), Outliers()
+            candidates = _candidates(prepared, options)
+        profile, preparation, splitting = prepared.profile, prepared.preparation, _splitting(preparer, prepared)
+        rows = prepared.sample(roles.key)
         if profile.is_whole:
             choice = choose_and_train(candidates, rows, splitting, progress=progress)
         else:
-            source = PreparedRows(batches, preparation, profile.counts, roles.key)
-            choice = choose_and_train(
-                candidates, source, splitting, Sample(rows, _ranges(preparation, profile)), progress
-            )
+            sample = Sample(rows, prepared.ranges)
+            choice = choose_and_train(candidates, prepared.source(roles.key), splitting, sample, progress)
+        if not options.sets_outliers_aside and (
+            suspects := suspects_of(choice.fit, gross_errors(prepared), prepared.source(), rows)
+        ):
+            outliers, are_decisive = outliers_in(prepared, suspects.screen), suspects.are_decisive
     notes = [
+        *([] if are_decisive else outlier_notes(outliers, preparation, options.robust)),
         *profile.notes,
-        *usable.notes,
+        *prepared.usable.notes,
         *plan_notes(preparation, roles, profile),
-        *check_data(Subject(choice.fit, preparation, profile, roles.inputs)),
+        *check_data(Subject(choice.fit, preparation, profile, roles.inputs, has_outliers=are_decisive)),
         *validation_notes(choice, splitting, profile),
     ]
+    findings = findings_of(choice, rows, profile, outliers, notes)
+    if are_decisive:
+        findings = replace(findings, verdict=suspect_verdict(findings.verdict, outliers))
+    left_out = prepared.usable.left_out
     origin = Origin(
         layout=table.names,
         conventions=table.conventions,
         shuffle=bool(options.shuffle),
-        constants=[constant_of(column, profile) for column, reason in usable.left_out.items() if reason == CONSTANT],
+        constants=[constant_of(column, profile) for column, reason in left_out.items() if reason == CONSTANT],
         markers=Markers([*(column.name for column in preparation.columns), roles.target], []).with_rows(profile),
     )
-    model = TableModel(choice.fit, findings_of(choice, rows, profile, notes), origin)
+    model = TableModel(choice.fit, findings, origin)
     return model, TrainingRows(profile.sample, rows, choice)
 
 
-class _Prepared(NamedTuple):
-    profile: Profile
-    usable: Usable
-    preparation: Preparation
+def _cleaned(preparer: Preparer) -> tuple[Prepared, Outliers, Candidates]:
+    """The table without its codes and outliers, and the models to try on it."""
+    options, prepared = preparer.options, preparer.prepare()
+    prepared, coded = with_codes_as_gaps(preparer, prepared)
+    spec = None
+    if options.robust:
+        splitting = _splitting(preparer, prepared)
+        spec = robust_spec(_candidates(prepared, options), prepared.sample(preparer.roles.key), splitting)
+        screen: Screen | None = Screen.of_robust_fit(train(spec, prepared.source()))
+    else:
+        screen = gross_errors(prepared)
+    found = outliers_in(prepared, screen) if screen else Outliers()
+    if screen and found.rows:
+        prepared = without_outliers(preparer, prepared, screen, keeps_bounds=not spec)
+    candidates = like(spec, prepared.preparation) if spec else _candidates(prepared, options)
+    return prepared, Outliers(found.rows, [*found.worst, *coded], are_set_aside=True), candidates
 
 
-def _prepare(roles: ColumnRoles, batches: Batches, options: FitOptions) -> _Prepared:
-    """Read the table, and decide which columns to use and how."""
-    row_filter = RowFilter(roles.target, roles.weight, bool(options.log_target))
-    watched = [*roles.candidates, Column(roles.target, "number")]
-    profile = profile_table(batches, watched, row_filter, options.seed)
-    profile.remarks.check(roles.named)
-    usable = usable_columns(roles, profile, options.intercept)
-    profile.remarks.check(column.name for column in usable.columns)
-    if options.missing == "drop":  # only now is it known whose gaps count
-        complete = [column.name for column in usable.columns] + ([roles.key.name] if roles.key else [])
-        profile = profile_table(batches, watched, replace(row_filter, complete=tuple(complete)), options.seed)
-        still = usable_columns(replace(roles, candidates=usable.columns), profile, options.intercept)
-        usable = Usable(still.columns, usable.left_out | still.left_out)
-    if profile.rows < 2:
-        raise InputError("The table has only one usable row, and a fit needs at least two. Add rows.")
-    preparation = plan(
-        roles,
-        usable.columns,
-        profile,
-        log_target=bool(options.log_target),
-        drop_gaps=options.missing == "drop",
-        intercept=options.intercept,
-    )
-    return _Prepared(profile, usable, preparation)
+def _candidates(prepared: Prepared, options: FitOptions) -> Candidates:
+    return candidates_of(prepared.preparation, options, prepared.profile.rows)
 
 
-def terms_of(preparation: Preparation, degree: int, interacting: bool) -> Terms:
-    """The terms of a table's columns. If `interacting`, small categories multiply the numeric terms."""
-    letters = preparation.term_roles if interacting else preparation.term_roles.replace(INDICATOR, LINEAR)
-    return Terms(len(letters), degree, roles=letters if set(letters) & {INDICATOR, LINEAR} else "")
-
-
-def _candidates(preparation: Preparation, options: FitOptions) -> Candidates:
-    """The model that the options name and its rivals, or all that they leave open."""
-    solver = options.configured_solver()
-    # In a search, curves come before interactions with categories.
-    interacting = options.degree is not None or terms_of(preparation, 2, True).size <= MAX_TERMS
-    terms = terms_of(preparation, options.degree or 1, interacting)
-    most = MOST_LINES - 2 if solver.wants_digest(terms) else MOST_DIGESTED
-    if terms.size - 1 > most:
-        raise InputError(
-            f"{terms.n_columns:,} prepared columns at degree {terms.degree} make {terms.size - 1:,} terms, and the "
-            f"limit with --solver {options.solver} is {most:,}. Lower --degree, or --drop some columns."
-        )
-    spec = Spec(terms, fit_intercept=options.intercept, solver=solver, preparation=preparation)
-    if options.degree is None:
-        strengths = None if options.ridge is None else [options.ridge]
-        return Candidates(spec, strengths=strengths, max_terms=MOST_DIGESTED if options.solver == "sgd" else MAX_TERMS)
-    return Candidates.named(replace(spec, penalty=Ridge().at(options.ridge or 0)), rival_degrees(terms))
+def _splitting(preparer: Preparer, prepared: Prepared) -> Splitting:
+    seed, shuffle = preparer.options.seed, bool(preparer.options.shuffle)
+    return table_splitting(preparer.roles.key, prepared.preparation, prepared.profile, seed, shuffle)
 
 
 def table_splitting(
@@ -162,13 +139,3 @@ def table_splitting(
     if key.is_time:
         return replace(splitting, time=Time(key.name, preparation.number_places.get(key.name)))
     return replace(splitting, group=key.name)
-
-
-def _ranges(preparation: Preparation, profile: Profile) -> Ranges:
-    """Each prepared column's range over all rows, so that a penalty chosen on the sample means the same for them."""
-    k = len(preparation.term_roles)
-    low, high = np.zeros(k), np.ones(k)
-    for encoding, span in zip(preparation.encodings, preparation.spans, strict=True):
-        if isinstance(encoding, Number):
-            low[span[0]], high[span[0]] = np.subtract(profile.ranges[encoding.column], encoding.origin)
-    return Ranges(low, high, np.zeros(k, bool), np.full(k, EPS))

@@ -12,12 +12,18 @@ from fitline.features.roles import ColumnRef
 from fitline.solvers import solver_from
 from fitline.solvers.interface import Solver
 
+AUTO = "auto"
+
 
 @dataclass(frozen=True)
 class FitOptions:
     target: ColumnRef
     degree: int | None = None
     ridge: float | None = None
+    lasso: float | str | None = None
+    positive: bool = False
+    robust: bool = False
+    keep_outliers: bool = False
     solver: str = "normal"
     learning_rate: float | None = None
     features: Sequence[ColumnRef] = ()
@@ -36,14 +42,35 @@ class FitOptions:
             whole_number("--degree", self.degree, 1, MAX_DEGREE)
         if self.ridge is not None:
             amount("--ridge", self.ridge)
+        if isinstance(self.lasso, str) and self.lasso != AUTO:
+            raise InputError(f"--lasso must be a number of 0 or more, or {AUTO!r}, not {self.lasso!r}.")
+        if self.lasso not in (None, AUTO):
+            amount("--lasso", self.lasso)
         whole_number("--seed", self.seed, 0)
         one_of("--missing", self.missing, ("median", "drop"))
-        for name in "shuffle", "log_target", "intercept":
+        for name in "shuffle", "log_target", "intercept", "positive", "robust", "keep_outliers":
             switch(name, getattr(self, name))
         given = {"--group": self.group is not None, "--time": self.time is not None, "--shuffle": self.shuffle}
         if len(flags := [flag for flag, is_given in given.items() if is_given]) > 1:
             raise InputError(f"{' and '.join(flags)} each decide the folds. Give only one of them.")
+        self._refuse_mixed_methods()
         self.configured_solver()
+
+    def _refuse_mixed_methods(self) -> None:
+        selecting = "--lasso" if self.lasso is not None else "--positive" if self.positive else ""
+        ridge = "--ridge" if self.ridge is not None else ""
+        descent = f"--solver {self.solver}" if self.solver != "normal" else ""
+        robust = "--robust" if self.robust else ""
+        for flag, others in (robust, [selecting, ridge, descent]), (selecting, [ridge, descent]):
+            if flag and (other := next(filter(None, others), None)):
+                raise InputError(f"{flag} cannot be combined with {other}. Give only one of them.")
+        if self.robust and self.keep_outliers:
+            raise InputError("--robust gives outliers no weight, and --keep-outliers keeps them. Give only one.")
+
+    @property
+    def sets_outliers_aside(self) -> bool:
+        """A named degree means a plain fit of every row."""
+        return self.robust or (self.degree is None and not self.keep_outliers)
 
     def configured_solver(self) -> Solver:
         solver = solver_from(self.solver)

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fitline.core.types import Array
 from fitline.diagnostics.effects import Effect, important_effects
-from fitline.fitting.spec import Spec
-from fitline.fitting.train import least_squares
+from fitline.fitting.spec import CURVE, Spec
 from fitline.selection.learning import DEFAULT_SIZES, Scores, learn, listed_slices, scores_of
 from fitline.selection.search import SMALL_TERMS
+from fitline.solvers.normal import NormalEquation
 from fitline.workflow.fit_table import TrainingRows
 
 
@@ -24,7 +25,7 @@ class ReportData(NamedTuple):
 
 def report_data(training: TrainingRows) -> ReportData:
     fit, held_out = training.choice.fit, training.choice.selection.held_out
-    specs = [fit.spec] if fit.spec.degree == 1 else [fit.spec, least_squares(fit, 1).spec]
+    specs = [fit.spec] if fit.spec.degree == 1 else [fit.spec, _line(fit.spec)]
     return ReportData(
         curves=[_learning_curve(spec, training) for spec in specs],
         actual=fit.predictor.in_target_units(held_out.actual[:, 0]),
@@ -33,9 +34,15 @@ def report_data(training: TrainingRows) -> ReportData:
     )
 
 
+def _line(spec: Spec) -> Spec:
+    """The plain straight line, unless the columns are too many for anything but a lasso."""
+    line = replace(spec.at_degree(1), loss=None, extrapolation=CURVE, solver=NormalEquation())
+    return line if spec.is_sparse else replace(line, penalty=None)
+
+
 def _learning_curve(spec: Spec, training: TrainingRows) -> Scores:
     selection = training.choice.on_sample or training.choice.selection
     splits = selection.folds.row_numbers(training.rows)
     sizes, slices = listed_slices(splits, DEFAULT_SIZES, np.random.default_rng(0))
-    rough = spec.penalty is not None and spec.terms.size > SMALL_TERMS
+    rough = bool(spec.penalty and not spec.is_sparse) and spec.terms.size > SMALL_TERMS
     return scores_of(learn(spec, training.rows, slices, rough), sizes, "r2", spec.degree, pooled=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from fitline.features.growth import Constant
 from fitline.features.markers import Markers
 from fitline.features.preparation import Preparation
 from fitline.fitting.fit import Fit
+from fitline.fitting.penalties import Penalty
 from fitline.fitting.train import least_squares
 from fitline.inference.statistics import Statistics, summarise
 from fitline.notes import Note
@@ -21,13 +23,43 @@ from fitline.reading import Conventions
 from fitline.selection.folds import Validation
 from fitline.selection.scores import ErrorSums
 
+REASONS = FAR_TARGET, FAR_FEATURE, CODE = "far target", "far feature", "code"
+
 
 class DegreeScore(NamedTuple):
     degree: int
     ridge: float
+    lasso: float
     train_r2: float
     cv_r2: float
     cv_r2_std: float
+
+
+def strengths_of(penalty: Penalty | None) -> tuple[float, float]:
+    """Of a ridge, and of a lasso."""
+    if not penalty:
+        return 0.0, 0.0
+    return (0.0, penalty.strength) if penalty.is_sparse else (penalty.strength, 0.0)
+
+
+class Outlier(NamedTuple):
+    """A cell that cannot be right."""
+
+    row: int  # among its file's rows of data, from 1
+    file: str  # empty if there is only one
+    column: str
+    value: float | str  # a date is text
+    reason: str  # one of the REASONS
+
+
+class Outliers(NamedTuple):
+    rows: int = 0  # that are far out, which a code does not make them
+    worst: Sequence[Outlier] = ()  # of those, and then some cells with codes
+    are_set_aside: bool = False
+
+    @property
+    def left_out(self) -> int:
+        return self.rows if self.are_set_aside else 0
 
 
 class TrainingScores(NamedTuple):
@@ -49,7 +81,8 @@ class Findings:
     held_out: HeldOutSums
     by_degree: list[DegreeScore]
     rows_searched: int  # that the model had when other degrees were last tried
-    rows_dropped: int
+    rows_dropped: int  # for any reason
+    outliers: Outliers
     notes: list[Note]
     update_notes: list[Note]  # on the last update
 
@@ -85,21 +118,34 @@ class TableModel(Picklable):
         return self.fit.spec.terms.names(self.preparation.names, "*")
 
     @cached_property
+    def used_terms(self) -> list[int]:
+        """The terms whose coefficient is not 0, by falling effect over the usual spread of their columns."""
+        margins, table = self.fit.margins, self.fit.spec.terms.table
+        spreads, means = np.sqrt(margins.column_squares / margins.weight), abs(margins.column_means)
+        with np.errstate(over="ignore", invalid="ignore"):
+            high, low = ((ends[table.columns] ** table.powers).prod(axis=1) for ends in (means + spreads, means))
+            coefficients = self.fit.predictor.coefficients[:, 0]
+            order = np.argsort(-abs(coefficients) * (high - low), kind="stable")
+        return [term for term in order.tolist() if term and coefficients[term]]
+
+    @cached_property
     def statistics(self) -> Statistics:
         return summarise(self.fit, self.term_names)
 
     @cached_property
-    def line_statistics(self) -> Statistics:
-        """The statistics of the unpenalised degree-1 fit of the same rows."""
-        if self.fit.spec.degree == 1 and self.fit.is_least_squares:
+    def line_statistics(self) -> Statistics | None:
+        """The statistics of the unpenalised degree-1 fit of the same rows, unless they were too few to keep."""
+        if not self.fit.has_digest:
+            return None
+        if self.fit.spec.degree == 1 and not self.fit.spec.penalty:
             return self.statistics
         return summarise(least_squares(self.fit, 1), self.preparation.names)
 
     @cached_property
     def equation_digits(self) -> int:
         """The digits that coefficients need for the equation to give the model's predictions, since powers cancel."""
-        digest = self.fit.digest
-        largest = Basis.powers(digest.terms).terms_at(np.maximum(abs(digest.ranges.low), abs(digest.ranges.high)))
-        spread = np.sqrt(digest.total_squares[0] / digest.weight) or 1
+        margins, terms = self.fit.margins, self.fit.spec.terms
+        largest = Basis.powers(terms).terms_at(np.maximum(abs(margins.ranges.low), abs(margins.ranges.high)))
+        spread = np.sqrt(margins.total_squares[0] / margins.weight) or 1
         digits = 4 + np.log10(1 + largest @ abs(self.fit.predictor.coefficients[:, 0]) / spread)
         return int(np.fmax(6, np.fmin(digits, 17)))  # all 17 if the terms overflow

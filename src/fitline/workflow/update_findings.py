@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fitline.diagnostics.collinearity import collinearity_note
 from fitline.diagnostics.evidence import weigh, weigh_update, with_richer_from
+from fitline.diagnostics.verdict import judge
 from fitline.features.encoding import Number
 from fitline.features.growth import Growth
 from fitline.features.planning import category_notes
@@ -17,8 +18,8 @@ from fitline.selection.folds import GROUPS, LATER
 from fitline.selection.recalibration import EarlierRows
 from fitline.selection.search import Selection
 from fitline.workflow.extending import Extension
-from fitline.workflow.findings import held_out_sums, table_verdict, training_scores
-from fitline.workflow.table_model import DegreeScore, Findings, HeldOutSums
+from fitline.workflow.findings import held_out_sums, training_scores
+from fitline.workflow.table_model import DegreeScore, Findings, HeldOutSums, strengths_of
 
 _MOST_NAMED = 12
 
@@ -43,7 +44,11 @@ def updated_findings(
     if alone:
         further = weigh(alone)
         evidence = with_richer_from(replace(evidence, beats_last_value=further.beats_last_value), further)
-    verdict = table_verdict(evidence, fit, profile)
+    verdict = judge(evidence)
+    if before.verdict.verdict == "suspect_rows":  # which are still in the fit
+        verdict = replace(
+            verdict, verdict="suspect_rows", evidence=before.verdict.evidence, next_step=before.verdict.next_step
+        )
     training = training_scores(fit, None)
     notes = [each for each in before.notes if each.code != "dependent"]
     if fit.spec.preparation and (dependent := collinearity_note(fit, fit.spec.preparation.owners)):
@@ -53,9 +58,12 @@ def updated_findings(
         validation=validation,
         training=training,
         held_out=held_out,
-        by_degree=[DegreeScore(fit.spec.degree, fit.spec.strength, training.r2, verdict.cv_r2, verdict.cv_r2_std)],
+        by_degree=[
+            DegreeScore(fit.spec.degree, *strengths_of(fit.spec.penalty), training.r2, verdict.cv_r2, verdict.cv_r2_std)
+        ],
         rows_searched=rows_searched,
-        rows_dropped=before.rows_dropped + profile.dropped.total(),
+        rows_dropped=before.rows_dropped + profile.tally.rows,
+        outliers=before.outliers,
         notes=notes,
         update_notes=[],
     )

@@ -21,14 +21,15 @@ from fitline.features.growth import Growth, grow
 from fitline.features.preparation import KeyColumn, inputs_of
 from fitline.features.profile import profile_table
 from fitline.fitting.fit import Fit
-from fitline.fitting.train import widened
+from fitline.fitting.train import refuse_inexact_update, widened
 from fitline.reading import Table
 from fitline.selection.folds import GROUPS, LATER
 from fitline.selection.recalibration import EarlierRows
 from fitline.selection.search import Candidates, Selection, rival_degrees
 from fitline.selection.validation import Splitting, cross_validate
+from fitline.workflow.candidates import terms_of
 from fitline.workflow.extending import calibrate_further, train_further
-from fitline.workflow.fit_table import table_splitting, terms_of
+from fitline.workflow.fit_table import table_splitting
 from fitline.workflow.table_model import TableModel
 from fitline.workflow.update_findings import updated_findings, with_update_notes
 
@@ -38,6 +39,7 @@ def update_table(model: TableModel, table: Table, force: bool = False, progress:
 
     Unless `force` is set, rows that it holds already, or plainly does not describe, are refused.
     """
+    refuse_inexact_update(model.fit)
     preparation, origin = model.preparation, model.origin
     if preparation.weight and not table.has(preparation.weight):
         raise InputError(
@@ -57,7 +59,9 @@ def update_table(model: TableModel, table: Table, force: bool = False, progress:
         if growth.preparation.row_filter != preparation.row_filter:  # gaps in a further column drop rows too
             profile = profile_table(batches, watched, growth.preparation.row_filter)
         old = _with_room_for(growth, model.fit)
-        new = train_further(old, PreparedRows(batches, growth.preparation, profile.counts))
+        new = train_further(
+            old, PreparedRows(batches, growth.preparation.row_filter, growth.preparation, profile.counts)
+        )
     if not force:
         learns_more = len(growth.constants) < len(present)
         refuse_surprising_rows(model.fit, profile, EarlierRows.of(old, new), learns_more)

@@ -19,7 +19,8 @@ from fitline.errors import InputError
 from fitline.features.batches import numbered
 from fitline.features.encoding import Column, numbers_of
 from fitline.features.preparation import Features
-from fitline.features.row_filter import dropped_notes, dropped_rows
+from fitline.features.row_filter import Tally
+from fitline.fitting.robust import weighing_of
 from fitline.inference.intervals import Intervals
 from fitline.inference.stand_ins import stand_in_variance
 from fitline.notes import Note, note
@@ -63,11 +64,11 @@ def opened(
 
 def _ranges(model: TableModel) -> dict[str, tuple[float, float]]:
     """Each column's low and high. The target's are not kept, so its spread stands in."""
-    preparation, digest = model.preparation, model.fit.digest
+    preparation, margins = model.preparation, model.fit.margins
     places = preparation.number_places.items()
-    ranges = {name: (digest.ranges.low[place], digest.ranges.high[place]) for name, place in places}
-    reach = 2 * np.sqrt(digest.total_squares[0] / digest.weight)
-    low, high = preparation.in_target_units(digest.target_mean[0] + np.array([-reach, reach]))
+    ranges = {name: (margins.ranges.low[place], margins.ranges.high[place]) for name, place in places}
+    reach = 2 * np.sqrt(margins.total_squares[0] / margins.weight)
+    low, high = preparation.in_target_units(margins.target_mean[0] + np.array([-reach, reach]))
     return ranges | {preparation.target: (low, high)}
 
 
@@ -91,11 +92,14 @@ def predict(model: TableModel, table: Table) -> Predicted:
 def prediction_frames(
     model: TableModel, table: Table, level: float = 0.95, progress: Progress = quietly
 ) -> Iterator[pl.DataFrame]:
-    """The table's columns as written, then the RESULTS."""
+    """The table's columns as written, then the RESULTS, and for a robust fit each known target's weight."""
     preparation = model.preparation
     intervals = Intervals(model.fit, level)
     weight = _weight_in(table, model)
     names = [*preparation.feature_inputs, weight] if weight else preparation.feature_inputs
+    is_weighed = bool(model.fit.spec.loss) and table.has(preparation.target)
+    if is_weighed:
+        names = [*names, preparation.target]
     for batch in table.batches(names, originals=True):
         frame = pl.DataFrame({name: batch.get_column(TYPED + name) for name in names})
         features = preparation.features(frame)
@@ -104,9 +108,25 @@ def prediction_frames(
         bounds = intervals(rows, stand_in_variance(model.fit, features))[:, 0]
         lower, middle, upper = map(_finite_or_null, preparation.in_target_units(bounds).T)
         results = dict(zip(RESULTS, (middle, lower, upper, _flags(model, features)), strict=True))
-        echoed = {f"{name} (input)" if name in RESULTS else name: batch.get_column(name) for name in table.names}
+        if is_weighed:
+            results["robust_weight"] = _robust_weights(model, frame, rows)
+        echoed = {f"{name} (input)" if name in results else name: batch.get_column(name) for name in table.names}
         yield pl.DataFrame(echoed | results)
         progress("Predicting", table.fraction_read())
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _robust_weights(model: TableModel, frame: pl.DataFrame, rows: Rows) -> pl.Series:
+    preparation = model.preparation
+    actual = numbers_of(frame, preparation.target)
+    y = np.log(actual) if preparation.log_target else actual
+    precisions = np.ones(len(y)) if rows.weights is None else rows.weights
+    is_known = np.isfinite(y + precisions) & ~np.isin(actual, preparation.target_codes)
+    weights = np.full(len(y), np.nan)
+    weights[is_known] = weighing_of(model.fit).weights(
+        Rows(rows.x, y[:, None], precisions).take(np.flatnonzero(is_known))
+    )
+    return _finite_or_null(weights)
 
 
 def _weight_in(table: Table, model: TableModel) -> str | None:
@@ -143,9 +163,9 @@ def measure(model: TableModel, table: Table, progress: Progress = quietly) -> Me
     predictor = model.fit.predictor
     preparation = replace(model.preparation, weight=_weight_in(table, model), log_target=False)
     total: ErrorSums | None = None
-    dropped, doubtful = Counter[str](), Counter[str]()
+    tally, doubtful = Tally(), Counter[str]()
     for frame in numbered(table.batches(preparation.inputs)):
-        if (kept := preparation.row_filter.apply(frame, dropped)).height:
+        if (kept := preparation.row_filter.apply(frame, tally)).height:
             features = preparation.features(kept)
             doubtful.update(_doubt_counts(features))
             actual = numbers_of(kept, preparation.target)[:, None]
@@ -154,8 +174,8 @@ def measure(model: TableModel, table: Table, progress: Progress = quietly) -> Me
             total = merge(total, ErrorSums.of(actual, predicted, weights))
         progress("Scoring", table.fraction_read())
     if total is None:
-        raise InputError(f"No row is left to score: {', '.join(dropped_rows(dropped))}. Check the table.")
-    return Measured(total, table.remarks.notes + dropped_notes(dropped) + _doubt_notes(doubtful))
+        raise InputError(f"No row is left to score: {', '.join(tally.reasons)}. Check the table.")
+    return Measured(total, table.remarks.notes + tally.notes + _doubt_notes(doubtful))
 
 
 def _doubt_counts(features: Features) -> dict[str, int]:

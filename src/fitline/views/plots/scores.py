@@ -1,4 +1,4 @@
-"""Scores against rows and against degree."""
+"""Scores against rows and against degree, and coefficients against the penalty."""
 
 from typing import Any
 
@@ -7,6 +7,9 @@ import numpy as np
 from fitline.core.types import Array
 from fitline.selection.learning import SCORINGS, Scores
 from fitline.views.plots.style import BLUE, GREY, ORANGE, legend, start
+from fitline.views.text import printable
+
+_MOST_NAMED = 7  # the eighth of Matplotlib's colours is grey
 
 
 def learning(curve: Scores, ax: Any = None) -> Any:
@@ -24,6 +27,21 @@ def by_degree(degrees: Array, train: Array, test: Array, spread: Array, chosen: 
     ax.axvline(chosen, color=GREY, linestyle=":", label="this model")
     _lines(ax, degrees, train, test, 0 * spread, spread, "r2")
     ax.set_xticks(degrees)
+    return ax
+
+
+def lasso_path(alphas: Array, effects: Array, names: list[str], chosen: float, ax: Any = None) -> Any:
+    """`effects` is terms × falling alphas. The strongest at the chosen alpha are named."""
+    ax = start(ax, "penalty (alpha), falling", "coefficient × standard deviation of its term")
+    at_chosen = abs(effects[:, np.argmin(abs(alphas - chosen))])
+    named = [term for term in np.argsort(-at_chosen)[:_MOST_NAMED] if at_chosen[term]]
+    ax.plot(alphas, np.delete(effects, named, axis=0).T, color=GREY, alpha=0.35, linewidth=0.7)
+    for term in named:
+        ax.plot(alphas, effects[term], label=printable(names[term], 30).lstrip("_"))
+    ax.axvline(chosen, color="black", linestyle=":", label="this model")
+    ax.set_xscale("log")
+    ax.invert_xaxis()
+    legend(ax, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
     return ax
 
 

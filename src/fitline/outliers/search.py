@@ -1,0 +1,155 @@
+"""`find_screen`: which values are gross errors, judged on all the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fitline.core.digest import merge
+from fitline.core.ranges import Ranges
+from fitline.core.rows import Rows, Source
+from fitline.core.subsets import joined
+from fitline.core.threads import serial_blas
+from fitline.core.types import Array
+from fitline.outliers.judge import LIKELY, Judge
+from fitline.outliers.pilot import fit_pilot
+from fitline.outliers.screen import Screen
+from fitline.outliers.tails import FEWEST_SIZES, LEAST_RATIO, MOST_OUTLYING, Break, Tail
+
+_PILOT_ROWS, _PILOT_CELLS = 3000, 500_000
+_MOST_FARTHEST, _FEWEST_SAMPLED = 100, 10
+_MOST_BREAKS = 5
+
+Measure = Callable[[Rows], Array]  # a size for each row
+
+
+@serial_blas()
+def find_screen(
+    source: Source, sample: Rows, ranges: Ranges, categories: Sequence[range] = (), gap_flags: Sequence[int] = ()
+) -> Screen | None:
+    """The rule that tells the gross errors among a source's rows, if it has any.
+
+    `ranges` are those of all its rows. `categories` and `gap_flags` say which 0/1 columns stand for what.
+    """
+    if len(sample) < FEWEST_SIZES:
+        return None
+    few = sample.sample(min(_PILOT_ROWS, max(_PILOT_CELLS // source.n_columns, 300)))
+    distances = _suspect_columns(few, ranges)
+    chance = LIKELY / max(1, source.n_columns / 5)
+    near = few.take(np.flatnonzero(~_is_far(few, distances, chance))).chunk(slice(None))
+    if len(near) < FEWEST_SIZES / 2 or not (pilot := fit_pilot(near, list(gap_flags))):
+        return None
+    errors, *tails = source.reduce(partial(_extremes, [pilot.sizes, *distances]), _merge_each)
+    far = [(distance, tail) for distance, tail in zip(distances, tails, strict=True) if tail.tail.breaks(chance)]
+    judge = Judge(sample, near, pilot, categories, [distance.column for distance, _ in far])
+    bounds = {}
+    for distance, extremes in far:
+        if limit := _limit(extremes, distance, judge, judge.are_wrong_values, chance):
+            bounds[distance.column] = distance.bounds(limit)
+    limit = _limit(errors, pilot.sizes, judge, judge.are_wrong_targets, LIKELY)
+    if limit:
+        return Screen(bounds, pilot.sizes, limit)
+    return Screen(bounds) if bounds else None
+
+
+def far_cluster(sample: Rows, ranges: Ranges) -> Screen | None:
+    """The rule for a few rows that stand apart in some column. They may be right, and yet decide a fit."""
+    few, bounds = sample.sample(_PILOT_ROWS), {}
+    for distance in _suspect_columns(few, ranges):
+        if breaks := Tail.of(distance(few)).breaks(LIKELY / sample.n_columns, least_ratio=2):
+            bounds[distance.column] = distance.bounds(breaks[0].limit)
+    return Screen(bounds) if bounds else None
+
+
+@dataclass(frozen=True)
+class _Distance:
+    """Of each row's value from its column's median."""
+
+    column: int
+    middle: float
+
+    def __call__(self, rows: Rows) -> Array:
+        distances = abs(rows.column(self.column) - self.middle)
+        return distances if rows.weights is None else distances * np.sign(rows.selected_weights())
+
+    def bounds(self, limit: float) -> tuple[float, float]:
+        return self.middle - limit, self.middle + limit
+
+
+def _suspect_columns(sample: Rows, ranges: Ranges) -> list[_Distance]:
+    """The columns whose range leaves room for a break, which clears most at a glance."""
+    x = np.sort(sample.matrix(), axis=0)
+    middles = x[len(x) // 2]
+    distances = np.sort(abs(x - middles), axis=0)
+    counts = np.count_nonzero(distances, axis=0)
+    ordinary = distances[len(x) - 1 - (MOST_OUTLYING * counts / 2).astype(int), np.arange(len(middles))]
+    widest = distances[len(x) - 1 - (MOST_OUTLYING * counts).astype(int), np.arange(len(middles))]
+    reach = np.maximum(ranges.high - middles, middles - ranges.low)
+    is_suspect = (counts >= FEWEST_SIZES) & ((reach > LEAST_RATIO * ordinary) | (reach > (LEAST_RATIO + 1) * widest))
+    is_suspect &= (ranges.low != 0) | (ranges.high != 1)  # a level, a flag or a share
+    return [_Distance(j, float(middles[j])) for j in np.flatnonzero(is_suspect).tolist()]
+
+
+def _is_far(sample: Rows, distances: list[_Distance], chance: float) -> Array:
+    is_far = np.zeros(len(sample), bool)
+    for distance in distances:
+        sizes = distance(sample)
+        is_far |= sizes >= min((each.limit for each in Tail.of(sizes).breaks(chance)), default=np.inf)
+    return is_far
+
+
+@dataclass(frozen=True, eq=False)
+class _Extremes:
+    """What a pass finds of one measure."""
+
+    tail: Tail
+    sizes: Array  # the largest
+    rows: Rows  # that have those
+
+    @classmethod
+    def of(cls, tail: Tail, sizes: Array, rows: Rows) -> _Extremes:
+        largest = np.arange(len(sizes))
+        if len(sizes) > _MOST_FARTHEST:
+            largest = np.sort(np.argpartition(sizes, -_MOST_FARTHEST)[-_MOST_FARTHEST:])
+        return cls(tail, sizes[largest], rows.take(largest))
+
+    def merge(self, other: _Extremes) -> _Extremes:
+        rows = joined([each.rows.chunk(slice(None)) for each in (self, other)])
+        return _Extremes.of(self.tail.merge(other.tail), np.r_[self.sizes, other.sizes], rows)
+
+
+def _extremes(measures: list[Measure], rows: Rows) -> list[_Extremes]:
+    found: list[_Extremes] = []
+    for part in rows.parts():
+        sizes = (measure(part) for measure in measures)
+        found = _merge_each(found, [_Extremes.of(Tail.of(each), each, part) for each in sizes])
+    return found
+
+
+def _merge_each(first: list[_Extremes], second: list[_Extremes]) -> list[_Extremes]:
+    return list(map(merge, first, second)) if first and second else first or second
+
+
+def _limit(
+    extremes: _Extremes, measure: Measure, judge: Judge, are_wrong: Callable[[Rows, Break], bool], chance: float
+) -> float | None:
+    """The lowest limit beyond which the rows are wrong, found one break at a time."""
+    tail, limit = extremes.tail, np.inf
+    allowed = MOST_OUTLYING * tail.counts.sum()
+    while breaks := [each for each in tail.breaks(chance) if each.rows <= allowed]:
+        sampled = measure(judge.sample)
+        for found in breaks[:_MOST_BREAKS]:
+            suspects = judge.sample.take(np.flatnonzero((sampled >= found.limit) & (sampled < limit)))
+            if len(suspects) < _FEWEST_SAMPLED:  # the largest are no fair sample, but then they may be all there are
+                suspects = extremes.rows.take(
+                    np.flatnonzero((extremes.sizes >= found.limit) & (extremes.sizes < limit))
+                )
+            if len(suspects) and are_wrong(suspects.chunk(slice(None)), found):
+                tail, limit, allowed = tail.below(found.limit), found.limit, allowed - found.rows
+                break
+        else:
+            break
+    return limit if limit < np.inf else None

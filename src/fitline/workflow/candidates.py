@@ -1,0 +1,106 @@
+"""The models that a table's options name, or leave open."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fitline.core.digest import MOST_LINES
+from fitline.core.rows import Rows
+from fitline.core.terms import INDICATOR, LINEAR, Terms
+from fitline.core.types import Array
+from fitline.errors import InputError
+from fitline.features.preparation import Preparation
+from fitline.fitting.losses import Bisquare
+from fitline.fitting.penalties import ElasticNet, Penalty, Ridge
+from fitline.fitting.robust import weighing_of
+from fitline.fitting.robust_start import near_rows, robust_scores
+from fitline.fitting.spec import Spec
+from fitline.fitting.train import train
+from fitline.outliers.pilot import flexible_terms
+from fitline.selection.search import MAX_TERMS, SMALL_TERMS, Candidates, rival_degrees
+from fitline.selection.validation import Splitting, cross_validate
+from fitline.solvers.stochastic import MOST_DIGESTED
+from fitline.workflow.options import AUTO, FitOptions
+
+_FEWEST_TO_SELECT, _ROWS_PER_COLUMN = 15, 10  # columns; with more rows for each, a lasso has little to gain
+
+
+def terms_of(preparation: Preparation, degree: int, interacting: bool) -> Terms:
+    """The terms of a table's columns. If `interacting`, small categories multiply the numeric terms."""
+    letters = preparation.term_roles if interacting else preparation.term_roles.replace(INDICATOR, LINEAR)
+    return Terms(len(letters), degree, roles=letters if set(letters) & {INDICATOR, LINEAR} else "")
+
+
+def candidates_of(preparation: Preparation, options: FitOptions, rows: int) -> Candidates:
+    """The model that the options name and its rivals, or all that they leave open."""
+    solver = options.configured_solver()
+    # In a search, curves come before interactions with categories.
+    interacting = options.degree is not None or terms_of(preparation, 2, True).size <= MAX_TERMS
+    terms = terms_of(preparation, options.degree or 1, interacting)
+    penalty, strength = _penalty(options)
+    is_open = strength is None and not penalty.is_sparse and options.solver == "normal"
+    if is_open and terms.size >= MOST_LINES:  # which only a lasso can take
+        penalty, is_open = ElasticNet(), False
+    most = MOST_LINES - 2 if solver.wants_digest(terms) else MOST_DIGESTED
+    if terms.size - 1 > most and not (penalty.is_sparse and rows < terms.size):
+        raise InputError(
+            f"{terms.n_columns:,} prepared columns at degree {terms.degree} make {terms.size - 1:,} terms, and the "
+            f"limit with --solver {options.solver} is {most:,}. Lower --degree, or --drop some columns."
+        )
+    spec = Spec(terms, fit_intercept=options.intercept, solver=solver, preparation=preparation)
+    if options.degree is None:
+        has_many_columns = terms.n_columns >= max(_FEWEST_TO_SELECT, rows / _ROWS_PER_COLUMN)
+        return Candidates(
+            spec,
+            strengths=None if strength is None else [strength],
+            penalty=penalty,
+            line_penalty=ElasticNet() if is_open and has_many_columns else None,
+            max_terms=MOST_DIGESTED if options.solver == "sgd" else SMALL_TERMS if penalty.is_sparse else MAX_TERMS,
+        )
+    rivals = rival_degrees(terms)
+    if strength is None:
+        degrees = sorted({terms.degree, *rivals})
+        return Candidates(spec, degrees, rules=[spec.extrapolation], penalty=penalty, keeps_degree=True)
+    return Candidates.named(replace(spec, penalty=penalty.at(strength)), rivals)
+
+
+def _penalty(options: FitOptions) -> tuple[Penalty, float | None]:
+    """The kind of penalty, and its strength unless that is to be chosen."""
+    if options.lasso is not None or options.positive:
+        return ElasticNet(positive=options.positive), None if options.lasso == AUTO else float(options.lasso or 0)
+    if options.ridge is None and (options.degree is not None or options.robust):
+        return Ridge(), 0.0
+    return Ridge(), options.ridge
+
+
+def robust_spec(candidates: Candidates, sample: Rows, splitting: Splitting) -> Spec:
+    """The named model under the bisquare, or that which does best on the rows that a flexible robust fit accepts."""
+    if candidates.is_named:
+        return replace(candidates.spec, loss=Bisquare())
+
+    def accepted_by(terms: Terms) -> Array:
+        fit = train(replace(candidates.spec, terms=terms, loss=Bisquare(), preparation=None), sample)
+        return weighing_of(fit).weights(sample) > 0
+
+    def best_on(is_counted: Array) -> Spec:
+        rows = sample.take(np.flatnonzero(is_counted)).chunk(slice(None))
+        few_terms = replace(candidates, max_terms=min(SMALL_TERMS, len(rows) // 4))
+        return cross_validate(few_terms, rows, replace(splitting, folds=min(splitting.folds, len(rows)))).spec
+
+    accepted = accepted_by(flexible_terms(sample.matrix()))
+    spec = best_on(accepted)
+    if spec.degree > 1:  # a curve must not owe its bend to a few rows that lie far out
+        is_bending = accepted & ~accepted_by(spec.terms.at_degree(1)) & ~near_rows(robust_scores(sample.matrix()))
+        if is_bending.any() and (simpler := best_on(accepted & ~is_bending)).degree == 1:
+            spec = simpler
+    while spec.degree > 1 and (simpler := best_on(accepted_by(spec.terms))).degree < spec.degree:
+        spec = simpler
+    return replace(spec, loss=Bisquare())
+
+
+def like(spec: Spec, preparation: Preparation) -> Candidates:
+    """A spec as the named model of the same table, prepared again."""
+    terms = terms_of(preparation, spec.degree, interacting=INDICATOR in spec.terms.roles)
+    return Candidates.named(replace(spec, terms=terms, preparation=preparation), rival_degrees(terms))
