@@ -25,6 +25,9 @@ KINDS = {
     "log target": {"degree": 2, "log_target": True},
     "batch descent": {"degree": 2, "solver": "gd"},
     "unfinished descent": {"degree": 1, "solver": "gd", "learning_rate": 1e-5},
+    "lasso": {"degree": 2, "lasso": 0.02},
+    "non-negative": {"degree": 2, "positive": True},
+    "robust": {"degree": 3, "robust": True},
     "chosen": {},
     "chosen, with a penalty": {"ridge": 0.5},
 }
@@ -48,6 +51,10 @@ def estimator_of(kind):
     shared = {"fit_intercept": options.get("intercept", True)}
     if "degree" not in options:
         return PolynomialRegressionCV(alphas=options.get("ridge"), **shared)
+    if "robust" in options:
+        return fitline.RobustRegression(options["degree"])
+    if "lasso" in options or "positive" in options:
+        return fitline.Lasso(options.get("lasso", 0), degree=options["degree"], positive="positive" in options)
     solver = options.get("solver", "normal")
     if "learning_rate" in options:
         solver = fitline.GradientDescent(options["learning_rate"])
@@ -57,12 +64,15 @@ def estimator_of(kind):
 @pytest.mark.parametrize("kind", [kind for kind, options in KINDS.items() if "degree" in options])
 @pytest.mark.parametrize("folds", ["group", "time"])
 def test_a_tables_scores_are_those_of_fitting_each_fold_and_predicting(kind, folds):
+    if (kind, folds) == ("robust", "time"):
+        pytest.skip("the rows that are set aside move the ends of the blocks")
     rows = table(0).assign(block=np.arange(300) // 30 if folds == "time" else np.arange(300) % 5)
     has_levels = KINDS[kind]["degree"] == 1 and "solver" not in KINDS[kind]
     rows["level"] = np.where(rows.index % 2, "odd", "even")
     rows.loc[[204, 209], "level"] = "a rare one"  # in one fold only
     options = options_of(kind, "a,b,level" if has_levels else "a,b")
     found = fitline.fit(rows, "y", **options, **{folds: "block"}).to_dict()
+    rows = rows.drop(index=[each["row"] - 1 for each in found["outliers"] if each["treatment"] == "set aside"])
     held_out = []
     for block in range(5, 10) if folds == "time" else range(5):
         train, test = rows[rows.block < block if folds == "time" else rows.block != block], rows[rows.block == block]
@@ -119,7 +129,7 @@ def test_the_same_rows_give_the_same_model_through_every_face(kind, cli):
     models = [estimator_of(kind).fit(X, y, w)]
     with dask.config.set(scheduler="synchronous"):
         models.append(estimator_of(kind).fit(da.from_array(X, 70), da.from_array(y, 110), w))
-    if "degree" in options and "learning_rate" not in options:
+    if "degree" in options and not {"learning_rate", "robust"} & set(options):
         models.append(estimator_of(kind))
         for part in np.array_split(np.arange(300), 4):
             models[-1].partial_fit(X[part], y[part], None if w is None else w[part])

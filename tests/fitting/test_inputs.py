@@ -20,9 +20,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from fitline import (
     GradientDescent,
     InputError,
+    Lasso,
+    LassoCV,
     LinearRegression,
     PolynomialRegression,
     PolynomialRegressionCV,
+    RobustRegression,
     load,
     save,
 )
@@ -36,6 +39,10 @@ from fitline import (
         PolynomialRegressionCV(max_terms=200),
         LinearRegression(solver="gd"),
         LinearRegression(solver="sgd"),
+        Lasso(),
+        LassoCV(),
+        RobustRegression(),
+        RobustRegression(loss="huber"),
     ]
 )
 def test_scikit_learn_checks(estimator, check):

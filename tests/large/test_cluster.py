@@ -107,6 +107,19 @@ def test_the_command_line_on_a_cluster(client, cli, rows, tmp_path):
         assert_allclose(*([row["estimate"] for row in each["coefficients"]] for each in (remote, local)), atol=1e-10)
 
 
+@pytest.mark.parametrize("options", [{}, {"robust": True}, {"degree": 1}, {"lasso": "auto"}])
+def test_bad_rows_are_found_on_a_cluster(client, rng, tmp_path, options):
+    table = pd.DataFrame({"x": rng.normal(size=120_000)}).assign(y=lambda rows: rows.x + rng.uniform(-1, 1, len(rows)))
+    table.loc[70_000, "y"] = 1e6
+    table.loc[1::100, "x"] = -999
+    for number in range(3):
+        table[40_000 * number :][:40_000].to_parquet(tmp_path / f"{number}.parquet")
+    here = fitline.fit(tmp_path / "*.parquet", "y", **options)
+    there = fitline.fit(tmp_path / "*.parquet", "y", scheduler=client.scheduler.address, **options)
+    assert there.outliers == here.outliers and here.outliers[0].row == 30_001
+    assert_allclose(there.predict(table[2:50]), here.predict(table[2:50]), rtol=1e-6)
+
+
 @pytest.mark.parametrize("restarts", [True, False])
 def test_dead_workers_are_explained(monkeypatch, restarts):
     monkeypatch.setattr("fitline.core.cluster._PATIENCE", 2 if restarts else 0.5)

@@ -99,9 +99,13 @@ def leaves(value, path=()):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_no_edit_of_a_field_gives_anything_but_a_model_or_a_message(houses, tmp_path):
+@pytest.mark.parametrize("options", [{}, {"robust": True}, {"lasso": 99, "degree": 1}])
+def test_no_edit_of_a_field_gives_anything_but_a_model_or_a_message(houses, tmp_path, options):
     rows, path = pd.read_csv(houses).assign(c=1), tmp_path / "model.json"
-    fitline.fit(rows, "price", weight="area").save(path)
+    rows.loc[5, "price"] *= 1000
+    if "lasso" in options:  # with more terms than rows
+        rows = pd.concat([rows[:50], pd.DataFrame(np.eye(50, 60).repeat(2, axis=1)).add_prefix("x")], axis=1)
+    fitline.fit(rows, "price", weight="area", **options).save(path)
     text = path.read_text()
     refused = 0
     for *parents, last in filter(None, leaves(json.loads(text))):
@@ -115,7 +119,7 @@ def test_no_edit_of_a_field_gives_anything_but_a_model_or_a_message(houses, tmp_
                 str(fitline.load(path))
             except InputError:
                 refused += 1
-    assert refused > 400
+    assert refused > 350
 
 
 @pytest.mark.parametrize(

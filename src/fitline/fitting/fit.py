@@ -10,6 +10,7 @@ from fitline.core.caching import Picklable, cached_property
 from fitline.core.digest import Digest
 from fitline.core.extent import Extent
 from fitline.core.margins import Margins
+from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.errors import InputError
@@ -103,6 +104,16 @@ class Fit(Picklable):
         """The same, on any rows within the training range."""
         return digest.squared_errors(self.predictor.polynomial.basis, self.predictor.polynomial.theta)
 
+    @cached_property
+    def trusted_ranges(self) -> Ranges:
+        """The training ranges. Every row exceeds some among so many, so a wide lasso's unused columns have none."""
+        ranges = self.seen.ranges
+        if self.has_digest or not self.spec.is_sparse:
+            return ranges
+        table, used = self.spec.terms.table, self.predictor.polynomial.theta.any(axis=1)
+        is_used = np.isin(np.arange(len(ranges.low)), table.columns[used][table.powers[used] > 0])
+        return replace(ranges, low=np.where(is_used, ranges.low, -np.inf), high=np.where(is_used, ranges.high, np.inf))
+
     def unseen_combination(self, rows: Rows) -> Array:
         region = self.digest.region if self.has_digest else None
         return region.excludes(rows) if region else np.zeros(len(rows), bool)
@@ -112,6 +123,6 @@ class Fit(Picklable):
             x = chunk.matrix()
             if not np.isfinite(x).all():
                 rows.refuse_bad_values()
-            return np.asarray(self.seen.ranges.excludes(x).any(axis=1) | self.unseen_combination(chunk))
+            return np.asarray(self.trusted_ranges.excludes(x).any(axis=1) | self.unseen_combination(chunk))
 
         return rows.map(work, rows.n_columns**2)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fitline.core.extent import Extent, extent_of
 from fitline.core.margins import Margins
 from fitline.core.polynomial import Polynomial
 from fitline.core.ranges import Ranges
+from fitline.core.region import Region
 from fitline.core.rows import Rows, Source
 from fitline.core.terms import Terms
 from fitline.core.threads import blas_for
@@ -35,10 +37,13 @@ NO_ROBUST_UPDATE = (
 _NO_WIDE_UPDATE = "Rows cannot be added exactly to this model: with more terms than rows, it keeps no digest of them"
 
 
-def train(spec: Spec, source: Source, previous: Fit | None = None, streaming: bool = False) -> Fit:
+def train(
+    spec: Spec, source: Source, previous: Fit | None = None, streaming: bool = False, digest: Digest | None = None
+) -> Fit:
     """The fit of the rows in `source`, together with those that a `previous` fit has seen.
 
     `streaming` says that more rows may follow, so stochastic descent makes one pass.
+    A `digest` of just the source's rows, if there is one already, spares most of the work.
     """
     if previous:
         refuse_inexact_update(previous)
@@ -58,7 +63,11 @@ def train(spec: Spec, source: Source, previous: Fit | None = None, streaming: bo
     if digesting:
         refuse_oversize(spec.terms)
     with blas_for(spec.terms.size):
-        read = source.reduce(partial(_read, spec.terms, digesting, True), merge)
+        read = (
+            _read_around(digest, source)
+            if digest
+            else source.reduce(partial(_read, spec.terms, digesting, True), merge)
+        )
         if previous and not read:
             return previous
         if previous:
@@ -121,6 +130,19 @@ class _Read:
 def _read(terms: Terms, digesting: bool, with_region: bool, rows: Rows) -> _Read | None:
     seen = digest_rows(rows, terms, with_region) if digesting else extent_of(rows, terms)
     return _Read(seen, WeightMix.of(rows, seen.rows)) if seen else None
+
+
+def _read_around(digest: Digest, source: Source) -> _Read | None:
+    """What `_read` gives beside the digest: the region that holds the rows, and their weights."""
+    shape = Region.shaped_by(digest.basis, digest.factor, cheap=len(source) * source.n_columns**2 > 1e7)
+    parts = source.reduce(partial(_reach_and_weights, shape), add)
+    region = replace(shape, radius=max(reach for reach, _ in parts))
+    return _Read(replace(digest, region=region), reduce(WeightMix.merge, (weights for _, weights in parts)))
+
+
+def _reach_and_weights(shape: Region, rows: Rows) -> list[tuple[float, WeightMix]]:
+    count = np.count_nonzero(rows.selected_weights())
+    return [(shape.around(rows).radius, WeightMix.of(rows, int(count)))] if count else []
 
 
 def continuation_of(spec: Spec, line: Polynomial, ranges: Ranges) -> Continuation:

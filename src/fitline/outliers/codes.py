@@ -8,7 +8,7 @@ import numpy as np
 
 from fitline.core.types import Array
 
-_NINES = re.compile(r"-?(9{2,}[0-8]?|7{3,}|8{3,})(\.9+)?|-9(\.9+)?")
+_NINES = re.compile(r"-?(9+[6-9]|7{3,}|8{3,})(\.9+)?|-9(\.9+)?")
 _LIMITS_OF_INTEGERS = {2**15 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1, -(2**15), 1 - 2**15, -(2**31), 1 - 2**31}
 _FEWEST_REPEATS, _FEWEST_OTHERS = 3, 5
 _MOST_CODES = 4
@@ -58,7 +58,8 @@ def _is_code(value: float, count: int, others: Array) -> bool:
         return _is_customary(value) and not is_price and distance >= least
     if count < _FEWEST_REPEATS and not _is_customary(value):
         return False
-    if others[0] >= 0:  # where nothing else is negative, less is needed
-        lowest_tenth = others[len(others) // 10] - others[0] or np.diff(np.unique(others)).min()
-        width = min(width, 3 * lowest_tenth) if value < -2 else 3 * lowest_tenth
-    return bool(distance > width)
+    if others[0] < 0:
+        return bool(distance > width)
+    # Where nothing else is negative, only a small number could be the next on the scale.
+    lowest_tenth = others[len(others) // 10] - others[0] or np.diff(np.unique(others)).min()
+    return bool(value <= -99 or distance > 3 * lowest_tenth)

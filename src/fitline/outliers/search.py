@@ -22,6 +22,7 @@ from fitline.outliers.tails import FEWEST_SIZES, LEAST_RATIO, MOST_OUTLYING, Bre
 _PILOT_ROWS, _PILOT_CELLS = 3000, 500_000
 _MOST_FARTHEST, _FEWEST_SAMPLED = 100, 10
 _MOST_BREAKS = 5
+_MOST_UNSEEN = 4  # far values, which a sample may hold without showing a break
 
 Measure = Callable[[Rows], Array]  # a size for each row
 
@@ -37,9 +38,16 @@ def find_screen(
     if len(sample) < FEWEST_SIZES:
         return None
     few = sample.sample(min(_PILOT_ROWS, max(_PILOT_CELLS // source.n_columns, 300)))
-    distances = _suspect_columns(few, ranges)
     chance = LIKELY / max(1, source.n_columns / 5)
-    near = few.take(np.flatnonzero(~_is_far(few, distances, chance))).chunk(slice(None))
+    distances, is_far = [], np.zeros(len(few), bool)
+    for distance in _suspect_columns(few, ranges):
+        sizes = distance(few)
+        limits = [each.limit for each in Tail.of(sizes).breaks(chance)]
+        is_far |= sizes >= min(limits, default=np.inf)
+        # Without a break of their own, these rows clear a column whose range is not far beyond theirs.
+        if limits or (len(few) < len(source) and distance.reach > LEAST_RATIO * np.sort(sizes)[-_MOST_UNSEEN]):
+            distances.append(distance)
+    near = few.take(np.flatnonzero(~is_far)).chunk(slice(None))
     if len(near) < FEWEST_SIZES / 2 or not (pilot := fit_pilot(near, list(gap_flags))):
         return None
     errors, *tails = source.reduce(partial(_extremes, [pilot.sizes, *distances]), _merge_each)
@@ -70,6 +78,7 @@ class _Distance:
 
     column: int
     middle: float
+    reach: float  # the largest of any row
 
     def __call__(self, rows: Rows) -> Array:
         distances = abs(rows.column(self.column) - self.middle)
@@ -85,20 +94,11 @@ def _suspect_columns(sample: Rows, ranges: Ranges) -> list[_Distance]:
     middles = x[len(x) // 2]
     distances = np.sort(abs(x - middles), axis=0)
     counts = np.count_nonzero(distances, axis=0)
-    ordinary = distances[len(x) - 1 - (MOST_OUTLYING * counts / 2).astype(int), np.arange(len(middles))]
-    widest = distances[len(x) - 1 - (MOST_OUTLYING * counts).astype(int), np.arange(len(middles))]
+    ordinary = distances[len(x) - 1 - (MOST_OUTLYING * counts).astype(int), np.arange(len(middles))]
     reach = np.maximum(ranges.high - middles, middles - ranges.low)
-    is_suspect = (counts >= FEWEST_SIZES) & ((reach > LEAST_RATIO * ordinary) | (reach > (LEAST_RATIO + 1) * widest))
+    is_suspect = (counts >= FEWEST_SIZES) & (reach > LEAST_RATIO * ordinary)
     is_suspect &= (ranges.low != 0) | (ranges.high != 1)  # a level, a flag or a share
-    return [_Distance(j, float(middles[j])) for j in np.flatnonzero(is_suspect).tolist()]
-
-
-def _is_far(sample: Rows, distances: list[_Distance], chance: float) -> Array:
-    is_far = np.zeros(len(sample), bool)
-    for distance in distances:
-        sizes = distance(sample)
-        is_far |= sizes >= min((each.limit for each in Tail.of(sizes).breaks(chance)), default=np.inf)
-    return is_far
+    return [_Distance(j, float(middles[j]), float(reach[j])) for j in np.flatnonzero(is_suspect).tolist()]
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,6 +86,7 @@ class Selection:
     folds: Folds
     baseline: Baseline
     train_ranges: list[Ranges]  # of each split
+    digests: list[Digest]  # that together are of all the rows, once each; or none
 
 
 def select(candidates: Candidates, source: Source, folds: Folds, progress: Progress = quietly) -> Selection:
@@ -115,7 +116,13 @@ def select(candidates: Candidates, source: Source, folds: Folds, progress: Progr
         folds=folds,
         baseline=baseline,
         train_ranges=[split.train.ranges for split in splits],
+        digests=_of_all_rows(splits[0], folds, len(source)),
     )
+
+
+def _of_all_rows(split: Split, folds: Folds, rows: int) -> list[Digest]:
+    has_every_piece = sorted([split.number, *folds.training[split.number]]) == list(range(len(folds.pieces)))
+    return [split.train, split.test] if has_every_piece and split.train.rows + split.test.rows == rows else []
 
 
 def _explore(

@@ -98,9 +98,3 @@ def robust_spec(candidates: Candidates, sample: Rows, splitting: Splitting) -> S
     while spec.degree > 1 and (simpler := best_on(accepted_by(spec.terms))).degree < spec.degree:
         spec = simpler
     return replace(spec, loss=Bisquare())
-
-
-def like(spec: Spec, preparation: Preparation) -> Candidates:
-    """A spec as the named model of the same table, prepared again."""
-    terms = terms_of(preparation, spec.degree, interacting=INDICATOR in spec.terms.roles)
-    return Candidates.named(replace(spec, terms=terms, preparation=preparation), rival_degrees(terms))

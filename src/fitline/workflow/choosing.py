@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
+from fitline.core.digest import Digest
 from fitline.core.progress import Progress, quietly
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows, Source
@@ -37,14 +39,26 @@ def choose_and_train(
     splitting: Splitting,
     sample: Sample | None = None,
     progress: Progress = quietly,
+    trained: Fit | None = None,
 ) -> Choice:
-    if sample:
+    """`trained` is the fit of a named spec, if that has been made already."""
+    if trained:
+        choice = Choice(trained, cross_validate(candidates, sample.rows if sample else source, splitting, progress))
+    elif sample:
         choice = _choose_on_sample(candidates, source, splitting, sample, progress)
     else:
         selection = cross_validate(candidates, source, splitting, progress)
         progress("Fitting", None)
-        choice = Choice(train(selection.spec, source), selection)
+        choice = Choice(train(selection.spec, source, digest=_ready_digest(selection)), selection)
     return choice._replace(fit=choice.fit.calibrated(calibrate(choice.fit, choice.selection, candidates.is_named)))
+
+
+def _ready_digest(selection: Selection) -> Digest | None:
+    """For a lasso, the folds' digests together. Other fits are held to more digits than a search's digests may have."""
+    spec = selection.spec
+    if not (spec.is_sparse and selection.digests and selection.digests[0].terms == spec.terms):
+        return None
+    return reduce(Digest.merge, selection.digests) if selection.digests[0].rows > spec.terms.size else None
 
 
 def _choose_on_sample(

@@ -13,7 +13,7 @@ from fitline.features.encoding import Number, numbers_of
 from fitline.features.names import names_a_date
 from fitline.features.preparation import Preparation, RowPlaces
 from fitline.features.profile import Profile
-from fitline.features.row_filter import ROW
+from fitline.features.row_filter import ROW, RowFilter
 from fitline.outliers.codes import codes_in, may_be_code
 from fitline.outliers.screen import MOST_LISTED, Screen
 from fitline.outliers.search import find_screen
@@ -79,16 +79,19 @@ def outliers_in(prepared: Prepared, screen: Screen) -> Outliers:
     return Outliers(catch.rows, worst)
 
 
-def without_outliers(preparer: Preparer, prepared: Prepared, screen: Screen, keeps_bounds: bool) -> Prepared:
+def filter_of(prepared: Prepared, screen: Screen) -> RowFilter:
+    """The table's filter, which now sets aside what the screen catches too."""
+    return replace(prepared.row_filter, outliers=partial(_are_outliers, prepared.preparation, screen))
+
+
+def without_outliers(preparer: Preparer, prepared: Prepared, screen: Screen) -> Prepared:
     """The table read again, as if those rows had never been in it.
 
-    If it `keeps_bounds`, a value to predict from that is as far out as those were is taken for a gap.
+    The model has learned nothing of values as far out as theirs, and takes any that it meets for gaps.
     """
-    before = prepared.preparation
-    after = preparer.prepare(replace(prepared.row_filter, outliers=partial(_are_outliers, before, screen)))
-    bounds = {}
-    for name, place in before.number_places.items():
-        if keeps_bounds and place in screen.bounds:
+    after, bounds = preparer.prepare(filter_of(prepared, screen)), {}
+    for name, place in prepared.preparation.number_places.items():
+        if place in screen.bounds:
             (low, high), (lowest, highest) = screen.bounds[place], prepared.profile.ranges[name]
             bounds[name] = low if lowest <= low else -np.inf, high if highest >= high else np.inf
     encodings = [

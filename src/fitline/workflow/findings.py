@@ -42,7 +42,7 @@ def findings_of(choice: Choice, sample: Rows, profile: Profile, outliers: Outlie
         held_out=held_out_sums(fit.predictor, selection),
         by_degree=sorted(by_degree.values()),
         rows_searched=fit.seen.rows,
-        rows_dropped=profile.tally.rows + profile.rows - fit.seen.rows,
+        rows_dropped=profile.tally.rows,
         outliers=outliers,
         notes=notes,
         update_notes=[],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -20,15 +21,16 @@ from fitline.features.planning import plan_notes
 from fitline.features.preparation import KeyColumn, Preparation
 from fitline.features.profile import Profile
 from fitline.features.roles import assign_roles
+from fitline.fitting.fit import Fit
 from fitline.fitting.train import train
 from fitline.outliers.screen import Screen
 from fitline.reading import Table
 from fitline.selection.folds import Time
-from fitline.selection.search import Candidates
+from fitline.selection.search import Candidates, rival_degrees
 from fitline.selection.validation import FOLDS, Splitting
-from fitline.workflow.candidates import candidates_of, like, robust_spec
+from fitline.workflow.candidates import candidates_of, robust_spec
 from fitline.workflow.choosing import Choice, Sample, choose_and_train
-from fitline.workflow.cleaning import gross_errors, outliers_in, with_codes_as_gaps, without_outliers
+from fitline.workflow.cleaning import filter_of, gross_errors, outliers_in, with_codes_as_gaps, without_outliers
 from fitline.workflow.findings import findings_of, validation_notes
 from fitline.workflow.options import FitOptions
 from fitline.workflow.outlier_findings import outlier_notes, suspect_verdict
@@ -58,30 +60,17 @@ def fit_table(
         drop=options.drop,
     )
     with closing(Batches(table, roles.inputs, progress, on_cluster)) as batches:
-        preparer, are_decisive = Preparer(roles, batches, options), False
-        if options.sets_outliers_aside:
-            prepared, outliers, candidates = _cleaned(preparer)
-        else:
-            prepared, outliers = preparer.prepare(), Outliers()
-            candidates = _candidates(prepared, options)
-        profile, preparation, splitting = prepared.profile, prepared.preparation, _splitting(preparer, prepared)
-        rows = prepared.sample(roles.key)
-        if profile.is_whole:
-            choice = choose_and_train(candidates, rows, splitting, progress=progress)
-        else:
-            sample = Sample(rows, prepared.ranges)
-            choice = choose_and_train(candidates, prepared.source(roles.key), splitting, sample, progress)
-        if not options.sets_outliers_aside and (
-            suspects := suspects_of(choice.fit, gross_errors(prepared), prepared.source(), rows)
-        ):
-            outliers, are_decisive = outliers_in(prepared, suspects.screen), suspects.are_decisive
+        preparer = Preparer(roles, batches, options)
+        fit_rows = _robustly if options.robust else _plainly if options.keeps_every_row else _without_errors
+        prepared, choice, outliers, are_decisive = fit_rows(preparer, progress)
+    profile, preparation, rows = prepared.profile, prepared.preparation, prepared.sample(roles.key)
     notes = [
         *([] if are_decisive else outlier_notes(outliers, preparation, options.robust)),
         *profile.notes,
         *prepared.usable.notes,
         *plan_notes(preparation, roles, profile),
         *check_data(Subject(choice.fit, preparation, profile, roles.inputs, has_outliers=are_decisive)),
-        *validation_notes(choice, splitting, profile),
+        *validation_notes(choice, _splitting(preparer, prepared), profile),
     ]
     findings = findings_of(choice, rows, profile, outliers, notes)
     if are_decisive:
@@ -98,22 +87,53 @@ def fit_table(
     return model, TrainingRows(profile.sample, rows, choice)
 
 
-def _cleaned(preparer: Preparer) -> tuple[Prepared, Outliers, Candidates]:
-    """The table without its codes and outliers, and the models to try on it."""
-    options, prepared = preparer.options, preparer.prepare()
-    prepared, coded = with_codes_as_gaps(preparer, prepared)
-    spec = None
-    if options.robust:
-        splitting = _splitting(preparer, prepared)
-        spec = robust_spec(_candidates(prepared, options), prepared.sample(preparer.roles.key), splitting)
-        screen: Screen | None = Screen.of_robust_fit(train(spec, prepared.source()))
-    else:
-        screen = gross_errors(prepared)
-    found = outliers_in(prepared, screen) if screen else Outliers()
-    if screen and found.rows:
-        prepared = without_outliers(preparer, prepared, screen, keeps_bounds=not spec)
-    candidates = like(spec, prepared.preparation) if spec else _candidates(prepared, options)
-    return prepared, Outliers(found.rows, [*found.worst, *coded], are_set_aside=True), candidates
+class _Fitted(NamedTuple):
+    prepared: Prepared
+    choice: Choice
+    outliers: Outliers
+    are_decisive: bool = False  # the outliers are in the fit, and decide it
+
+
+def _without_errors(preparer: Preparer, progress: Progress) -> _Fitted:
+    """The automatic fit, which reads codes as gaps and sets gross errors aside."""
+    prepared, coded = with_codes_as_gaps(preparer, preparer.prepare())
+    found = Outliers()
+    if screen := gross_errors(prepared):
+        found = outliers_in(prepared, screen)
+        prepared = without_outliers(preparer, prepared, screen)
+    choice = _choose(_candidates(prepared, preparer.options), preparer, prepared, progress)
+    return _Fitted(prepared, choice, Outliers(found.rows, [*found.worst, *coded], are_set_aside=True))
+
+
+def _plainly(preparer: Preparer, progress: Progress) -> _Fitted:
+    """The fit of every row as it is, which only names its outliers."""
+    prepared = preparer.prepare()
+    choice = _choose(_candidates(prepared, preparer.options), preparer, prepared, progress)
+    if suspects := suspects_of(choice.fit, gross_errors(prepared), prepared.source(), prepared.sample()):
+        return _Fitted(prepared, choice, outliers_in(prepared, suspects.screen), suspects.are_decisive)
+    return _Fitted(prepared, choice, Outliers())
+
+
+def _robustly(preparer: Preparer, progress: Progress) -> _Fitted:
+    """The robust fit of every row, which is scored on those that it gives any weight."""
+    prepared, coded = with_codes_as_gaps(preparer, preparer.prepare())
+    candidates = _candidates(prepared, preparer.options)
+    spec = robust_spec(candidates, prepared.sample(preparer.roles.key), _splitting(preparer, prepared))
+    fit, found = train(spec, prepared.source()), Outliers()
+    if fit.seen.rows < prepared.profile.rows:
+        screen = Screen.of_robust_fit(fit)
+        found = outliers_in(prepared, screen)
+        prepared = preparer.filtered(prepared, filter_of(prepared, screen))
+    choice = _choose(Candidates.named(spec, rival_degrees(spec.terms)), preparer, prepared, progress, trained=fit)
+    return _Fitted(prepared, choice, Outliers(found.rows, [*found.worst, *coded], are_set_aside=True))
+
+
+def _choose(
+    candidates: Candidates, preparer: Preparer, prepared: Prepared, progress: Progress, trained: Fit | None = None
+) -> Choice:
+    key = preparer.roles.key
+    sample = None if prepared.profile.is_whole else Sample(prepared.sample(key), prepared.ranges)
+    return choose_and_train(candidates, prepared.source(key), _splitting(preparer, prepared), sample, progress, trained)
 
 
 def _candidates(prepared: Prepared, options: FitOptions) -> Candidates:

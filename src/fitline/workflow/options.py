@@ -68,9 +68,8 @@ class FitOptions:
             raise InputError("--robust gives outliers no weight, and --keep-outliers keeps them. Give only one.")
 
     @property
-    def sets_outliers_aside(self) -> bool:
-        """A named degree means a plain fit of every row."""
-        return self.robust or (self.degree is None and not self.keep_outliers)
+    def keeps_every_row(self) -> bool:
+        return self.degree is not None or self.keep_outliers
 
     def configured_solver(self) -> Solver:
         solver = solver_from(self.solver)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fitline.core.caching import cached_property
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows, Source
 from fitline.core.types import EPS
@@ -30,7 +31,11 @@ class Prepared:
     preparation: Preparation
 
     def sample(self, key: Keys | None = None) -> Rows:
-        return self.preparation.rows(self.profile.sample, key=key)
+        return replace(self._sample, keys=key.keys(self.profile.sample) if key else None)
+
+    @cached_property
+    def _sample(self) -> Rows:
+        return self.preparation.rows(self.profile.sample)
 
     def source(self, key: Keys | None = None, stage: str = "Fitting") -> Source:
         """All the rows, which are in memory if the sample holds them."""
@@ -56,12 +61,19 @@ class Preparer:
     batches: Batches
     options: FitOptions
 
+    def filtered(self, prepared: Prepared, row_filter: RowFilter) -> Prepared:
+        """Fewer rows, under the same plan."""
+        return replace(prepared, row_filter=row_filter, profile=self._profile(row_filter))
+
+    def _profile(self, row_filter: RowFilter) -> Profile:
+        watched = [*self.roles.candidates, Column(self.roles.target, "number")]
+        return profile_table(self.batches, watched, row_filter, self.options.seed)
+
     def prepare(self, row_filter: RowFilter | None = None) -> Prepared:
         """Read the table, and decide which columns to use and how. A later reading passes a stricter filter."""
         roles, options = self.roles, self.options
         row_filter = row_filter or RowFilter(roles.target, roles.weight, bool(options.log_target))
-        watched = [*roles.candidates, Column(roles.target, "number")]
-        profile = profile_table(self.batches, watched, row_filter, options.seed)
+        profile = self._profile(row_filter)
         profile.remarks.check(roles.named)
         usable = usable_columns(roles, profile, options.intercept)
         profile.remarks.check(column.name for column in usable.columns)
@@ -69,7 +81,7 @@ class Preparer:
             complete = (*(column.name for column in usable.columns), *([roles.key.name] if roles.key else []))
             if complete != row_filter.complete:
                 row_filter = replace(row_filter, complete=complete)
-                profile = profile_table(self.batches, watched, row_filter, options.seed)
+                profile = self._profile(row_filter)
                 still = usable_columns(replace(roles, candidates=usable.columns), profile, options.intercept)
                 usable = Usable(still.columns, usable.left_out | still.left_out)
         if profile.rows < 2:

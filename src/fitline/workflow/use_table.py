@@ -40,10 +40,11 @@ def opened(
     features = [column.name for column in preparation.columns]
     kinds: dict[str, Kind] = {name: "number" for name in (preparation.target, preparation.weight) if name}
     kinds.update([*optional, *preparation.columns])
+    feature_set = set(features)
     layouts = [
         layout,
         [name for name in layout if name != preparation.target],
-        [name for name in layout if name in features],
+        [name for name in layout if name in feature_set],
     ]
     needed = [*features, preparation.target] if with_target else features
     expected = Expected(
@@ -140,7 +141,7 @@ def _finite_or_null(values: Array) -> pl.Series:
 
 def _flags(model: TableModel, features: Features) -> pl.Series:
     """Why each row is doubtful, or null. A reason starts with our words, so that no name can start a formula."""
-    ranges = model.fit.seen.ranges
+    ranges = model.fit.trusted_ranges
     reasons = {doubt.reason: doubt.rows for _, doubt in features.doubts}
     for owner, values, low, high in zip(
         model.preparation.owners, features.columns, ranges.low, ranges.high, strict=True
