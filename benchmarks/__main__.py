@@ -19,6 +19,7 @@ SUITES = {
     "robust": "resistant",
     "lasso": "resistant",
     "screening": "resistant",
+    "bad_rows": "resistant",
     "quality": "tables",
     "coverage": "coverage",
     "commands": "tables",

@@ -67,3 +67,47 @@ def screening():
             share = own / best_time(partial(fitline.fit, frame, "y", **options))
             name = f"looking for bad rows, {label(n, k)}" + (", degree 1" if options else "")
             report(name, duration(own), f"{share:.0%}", "≤ 20%", share <= 0.2)
+
+
+def _planted(rng, n):
+    X = rng.normal(size=(n, 3))
+    return X, 10 + X.sum(axis=1) + 0.5 * rng.normal(size=n)
+
+
+_REAL = {
+    "normal noise": lambda x, rng: x + rng.normal(size=len(x)),
+    "a lognormal target": lambda x, rng: np.exp(x + rng.normal(size=len(x))),
+    "Student's t noise, 3 degrees": lambda x, rng: x + rng.standard_t(3, len(x)),
+    "Pareto noise, index 1.5": lambda x, rng: x + rng.pareto(1.5, len(x)),
+    "a step in 4% of the rows": lambda x, rng: 30 * (x > 1.75) + rng.normal(0, 0.3, len(x)),
+}
+_MISTAKES = {  # the column, the share of rows, a factor and a shift
+    "y × 1,000 in 1%": ("y", 0.01, 1000, 0),
+    "y × 10 in 15%": ("y", 0.15, 10, 0),
+    "one error of 30 standard deviations": ("y", 0, 1, 15),
+    "errors of 20 in 5%": ("y", 0.05, 1, 10),
+    "errors of 10 in 10%": ("y", 0.1, 1, 5),
+    "a feature × 1,000 in 1%": ("column_0", 0.01, 1000, 0),
+}
+
+
+def bad_rows(draws=100):
+    """How often real rows are set aside, and how often a fit with mistakes is within 0.01 of one without."""
+    rng = np.random.default_rng(0)
+
+    def fit(frame):
+        return fitline.fit(frame, "y", ridge=0)
+
+    for n in 30, 100, 500, 5000:
+        for name, target in _REAL.items():
+            tables = (_planted(rng, n)[0] for _ in range(draws))
+            share = np.mean([bool(fit(pl.from_numpy(X).with_columns(y=target(X[:, 0], rng))).outliers) for X in tables])
+            report(f"{n} rows, any set aside: {name}", "", f"{share:.0%}", "", True)
+        for name, (column, share, factor, shift) in _MISTAKES.items():
+            losses = []
+            for _ in range(draws):
+                rows, fresh = (pl.from_numpy(X).with_columns(y=y) for X, y in (_planted(rng, n), _planted(rng, 2000)))
+                bad = max(1, int(share * n))
+                spoiled = pl.concat([rows[:bad].with_columns(pl.col(column) * factor + shift), rows[bad:]])
+                losses.append(fit(rows[bad:]).score(fresh) - fit(spoiled).score(fresh))
+            report(f"{n} rows, mended: {name}", "", f"{np.mean(np.array(losses) < 0.01):.0%}", "", True)

@@ -97,6 +97,12 @@ def test_the_search_scores_and_chooses_as_scikit_learn_does(rng):
     assert not ours.extrapolates(X).any()
 
 
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+def test_an_elastic_nets_grid_reaches_low_enough_in_any_units(rng, l1_ratio):
+    X, y = sparse_truth(rng, 200, 5, noise=0.05)
+    assert LassoCV(l1_ratio=l1_ratio).fit(X, 1000 * y).best_score_ > 0.999
+
+
 def test_selected_terms_get_no_p_values(rng):
     summary = Lasso(0.1).fit(*sparse_truth(rng, 100, 8)).summary()
     assert np.isnan(summary.p).all() and np.isnan(summary.std_error).all()

@@ -111,6 +111,9 @@ def test_codes_are_gaps_in_the_fit_and_ever_after(rng, code, tmp_path):
         (range(2, 1500, 7), [-200] * 9, [-200]),
         (range(18, 80), [-1] * 4 + [999], [-1, 999]),
         (np.linspace(0, 1, 50), [np.float32(-999.9)] * 3, [np.float32(-999.9)]),
+        (range(18, 80), [-999] * 40 + [-2000, 1e6], [-999]),
+        ([20, 22, 25], [-20] * 5, []),  # a freezer
+        ([10, 20, 30], [99] * 5, []),  # a dose
         (range(18, 80), [99] * 5, []),  # an age
         ([9, 19, 29, 49, 59, 79], [999] * 3, []),  # a price
         ([0, 1], [-1] * 20, []),  # a sign
@@ -121,6 +124,16 @@ def test_codes_are_gaps_in_the_fit_and_ever_after(rng, code, tmp_path):
 def test_what_is_a_code(others, ends, codes):
     values = np.r_[np.tile(others, 5), ends].astype(float)
     assert codes_in(values, values.min(), values.max()) == codes
+
+
+def test_codes_come_before_the_logarithm_and_a_real_floor_is_none(rng):
+    rows = table(rng)
+    assert fitline.fit(rows.assign(y=rows.y.mask(rows.index < 4, -999)), "y", log_target=True).rows == 496
+    with pytest.raises(InputError, match="row 1 has -3"):
+        fitline.fit(rows.assign(y=rows.y.mask(rows.index < 1, -3)), "y", log_target=True)
+    assert fitline.fit(rows.assign(y=rows.y.mask(rows.a < -0.5, -100)), "y").rows == 500
+    with pytest.raises(InputError, match="So many rows have y = 0"):
+        fitline.fit(rows.assign(y=np.maximum(rows.a - 0.5, 0)), "y", robust=True)
 
 
 def test_a_value_as_far_out_as_a_mistake_is_predicted_as_a_gap(rng, tmp_path):

@@ -91,6 +91,10 @@ class Rows:
         """A selection of these rows, which is gathered only as it is read."""
         return replace(self, index=index if self.index is None else self.index[index])
 
+    def where(self, is_wanted: Array) -> Rows:
+        """A chunk of the rows for which this is true."""
+        return self.take(np.flatnonzero(is_wanted)).chunk(slice(None))
+
     def parts(self, size: int = 2**20) -> Iterator[Rows]:
         """These rows in runs, still unread, for work that makes a few numbers for each row."""
         if 0 < len(self) <= size:
@@ -184,7 +188,7 @@ class Rows:
         """A chunk less its rows of weight 0."""
         if self.weights is None or self.weights.all():
             return self
-        return self.take(np.flatnonzero(self.weights)).chunk(slice(None))
+        return self.where(self.weights)
 
     def sample(self, size: int) -> Rows:
         """A chunk of at most `size` rows of positive weight, spread evenly but with no period."""

@@ -115,7 +115,7 @@ class LassoCV(Search):
     @property
     def alphas_(self) -> Array:
         """Those that were tried, from the largest down."""
-        return self.cv_results_["alpha"][::-1].copy() if self._fitted else np.zeros(0)
+        return self.cv_results_["alpha"][::-1].copy()
 
     @property
     def coef_path_(self) -> Array:

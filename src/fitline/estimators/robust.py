@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from fitline.estimators.base import Regressor
 from fitline.estimators.dask_inputs import map_partitions
 from fitline.estimators.dataset import Dataset
 from fitline.fitting.losses import OUTLYING, loss_named
+from fitline.fitting.reweighting import Weighing
 from fitline.fitting.robust import weighing_of
 from fitline.fitting.spec import Spec
 from fitline.fitting.train import NO_ROBUST_UPDATE, train
@@ -54,7 +56,7 @@ class RobustRegression(Regressor):
             message = "A column-vector y was passed when a 1d array was expected. Predictions will be a vector."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
         fit = train(self._spec(data.source.n_columns), data.source)
-        sizes = weighing_of(fit).sizes(data.source) if isinstance(data.source, Rows) else None
+        sizes = _sizes_of(weighing_of(fit), data.source) if isinstance(data.source, Rows) else None
         self._adopt(fit, data.form._replace(flat=True))
         self._sizes = sizes
         return self
@@ -66,7 +68,7 @@ class RobustRegression(Regressor):
 
     def row_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """The weight that the fit gives each of any rows, from 1 for no error down to 0. For Dask they stay lazy."""
-        weigh, source = weighing_of(self._fitted).weights, self._more(X, y, sample_weight).source
+        weigh, source = partial(_weights_of, weighing_of(self._fitted)), self._more(X, y, sample_weight).source
         return weigh(source) if isinstance(source, Rows) else map_partitions(weigh, source)
 
     @property
@@ -82,10 +84,20 @@ class RobustRegression(Regressor):
     @property
     def outliers_(self) -> Array:
         """True for each training row that errs by 4.685 times `scale_` or more, where the bisquare's weight is 0."""
-        return np.asarray(self._training_sizes >= OUTLYING)
+        return np.asarray((self._training_sizes >= OUTLYING) & (self._training_sizes < np.inf))
 
     @property
     def _training_sizes(self) -> Array:
-        if self._fitted and self._sizes is None:
+        if self._sizes is None:
             raise AttributeError("A model that was loaded, or fitted on Dask, holds no rows. Call row_weights(X, y).")
-        return np.asarray(self._sizes)
+        return self._sizes
+
+
+def _sizes_of(weighing: Weighing, rows: Rows) -> Array:
+    """A row whose own weight is 0 counts as endlessly far, since the fit gives it none."""
+    sizes = weighing.sizes(rows)
+    return sizes if rows.weights is None else np.where(rows.selected_weights() > 0, sizes, np.inf)
+
+
+def _weights_of(weighing: Weighing, rows: Rows) -> Array:
+    return weighing.loss.weights(_sizes_of(weighing, rows))

@@ -12,7 +12,7 @@ import polars as pl
 from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.features.encoding import numbers_of
-from fitline.notes import Note, counted, note
+from fitline.notes import Note, Option, counted, note
 from fitline.reading import FILE, cells_of
 
 ROW = " row"  # each row's 1-based number in its file; cleaned names never start with a space
@@ -44,7 +44,8 @@ class Tally:
     def notes(self) -> list[Note]:
         notes = []
         if codes := [f"{code} ({counted(count, 'cell')})" for code, count in self.coded.items() if count]:
-            notes.append(note("codes", "Read as codes for a missing value, and so as gaps: $codes.", codes=codes))
+            template = "Read as codes for a gap: $codes. If they are real values, fit with $keep."
+            notes.append(note("codes", template, codes=codes, keep=Option("keep_outliers", True)))
         if self.dropped:
             notes.append(note("dropped_rows", "Dropped $rows.", rows=self.reasons))
         return notes
@@ -63,7 +64,9 @@ class RowFilter:
         """The frame with a gap for each code, which is counted in `coded`."""
         for name, codes in self.codes.items():
             values = numbers_of(frame, name)
-            counts = {f"{code:.10g} in {name}": int(np.count_nonzero(values == code)) for code in codes}
+            counts = {
+                f"{code:.{7 if code % 1 else 10}g} in {name}": int(np.count_nonzero(values == code)) for code in codes
+            }
             if any(counts.values()):
                 coded.update(counts)
                 cells = cells_of(frame, name).clone().scatter(np.flatnonzero(np.isin(values, codes)), None)

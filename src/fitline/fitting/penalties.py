@@ -136,9 +136,13 @@ class ElasticNet(Penalty):
     def grid(self, digests: list[Digest], objective: Objective) -> Array:
         """Down from the strength that leaves no term. More rows than terms, and curves, can bear less of it."""
         whole = reduce(Digest.merge, digests)
-        highest = LassoProblem(whole, objective).largest_pull(bool(self.positive)) / max(self.l1_ratio, 1e-3) or 1.0
+        problem = LassoProblem(whole, objective)
+        highest = problem.largest_pull(bool(self.positive)) / max(self.l1_ratio, 1e-3) or 1.0
         decades = 3 if whole.rows <= whole.terms.size else 4 if whole.terms.degree == 1 else 6
-        return highest * np.logspace(-decades, 0, _LASSO_STEPS)
+        lowest = highest * 10.0**-decades
+        if self.l1_ratio < 1:  # the ridge in it does not grow with the target's units, as that strength does
+            lowest = min(lowest, 1e-3 * problem.usual_variance / (1 - self.l1_ratio))
+        return np.geomspace(lowest, highest, _LASSO_STEPS)
 
     def path(self, digest: Digest, objective: Objective, strengths: Array) -> Polynomial:
         l1 = strengths * self.l1_ratio

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from fitline.core.basis import Basis
 from fitline.core.digest import Digest, Mergeable, digest_rows, merge, require_rows
 from fitline.core.evaluation import Evaluator
 from fitline.core.medians import MOST_KEPT, NearMedian
@@ -86,12 +87,14 @@ class Minimum(NamedTuple):
 
 def minimise(start: Weighing, source: Source, objective: Objective, tolerance: float, stride: float = 1.0) -> Minimum:
     """The fit and scale that reproduce themselves, to this share of the scale. Each step is `stride` times as long."""
-    first = _pass(start, None, 1.0, source)
+    passes = _Passes(source, objective)
+    first = passes.make(start)
     if start.loss.rejects and (open_directions := _open_directions(first.digest, objective)):
         # A start that misses a level rejects all of its rows, for good. Huber's loss first brings the fit to them.
-        start = _iterate(start, open_directions, None, source, objective, 0.01, 1.0).weighing
-        first = _pass(start, None, 1.0, source)
-    return _iterate(start, None, first, source, objective, tolerance, stride)
+        lenient = replace(passes, open_directions=open_directions)
+        start = lenient.repeat(start, lenient.make(start), tolerance=0.01, stride=1.0).weighing
+        first = passes.make(start)
+    return passes.repeat(start, first, tolerance, stride)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +106,49 @@ class _Pass:
         return _Pass(self.digest.merge(other.digest), self.sizes.merge(other.sizes))
 
 
-def _pass(weighing: Weighing, open_directions: Evaluator | None, doubt: float, source: Source) -> _Pass:
-    """`doubt` is the share by which the scale may be off."""
-    window = 1 + doubt + MOST_KEPT / 4 / len(source)
-    return over_parts(partial(_part_of_pass, weighing, open_directions, window), source)
+@dataclass(frozen=True, eq=False)
+class _Passes:
+    source: Source
+    objective: Objective
+    open_directions: Evaluator | None = None  # rows that lie in these get Huber's weights
+
+    def make(self, weighing: Weighing, leeway: float = 1.0) -> _Pass:
+        """`leeway` is the share by which the scale may be off."""
+        window = 1 + leeway + MOST_KEPT / 4 / len(self.source)
+        return over_parts(partial(_part_of_pass, weighing, self.open_directions, window), self.source)
+
+    def repeat(self, weighing: Weighing, found: _Pass, tolerance: float, stride: float) -> Minimum:
+        """Go on from a weighing, and the pass that it has made."""
+        basis, digest = found.digest.basis, found.digest
+        to_fitted = digest.as_rows()[0] * np.sqrt(digest.weight / digest.rows)  # from θ to a vector of their size
+        theta, scale = _theta_in(basis, weighing.polynomial.basis, weighing.polynomial.theta), weighing.scale
+        history, last_moved = _Extrapolation(), 0.0
+        for count in range(1, _MOST_PASSES + 1):
+            system = System(found.digest, self.objective)
+            step = stride * (_theta_in(basis, found.digest.basis, system.best_theta()) - theta)
+            rounding = 32 * EPS * float(np.linalg.norm(abs(to_fitted) @ abs(theta + step))) + 1e-150
+            new_scale = scale
+            if count < _MOST_RESCALED:
+                # As many errors as terms can be made 0, so a scale that counted them could dwindle to nothing.
+                median = found.sizes.median(skipped=system.rank + 1 if weighing.loss.rejects else 0)
+                new_scale = max(scale * median / MEDIAN_SIZE, 32 * rounding)
+
+            change = np.append(to_fitted @ step, new_scale - scale)
+            moved = float(np.linalg.norm(change))
+            # Where steps shrink quickly, all those to come add up to a small share of this one.
+            to_come = moved * min(1, 3 * moved / last_moved) if last_moved else moved
+            is_reached, last_moved = to_come <= tolerance * new_scale + rounding, moved
+            theta, scale = history.extrapolated(theta + step, new_scale, change)
+            polynomial = Polynomial(basis, theta[:, None], through_origin=not self.objective.fit_intercept)
+            weighing = Weighing(weighing.loss, polynomial, scale)
+            if is_reached:
+                break
+            found = self.make(weighing, leeway=min(10 * moved / new_scale, 1e3))
+        return Minimum(weighing, count, is_reached)
+
+
+def _theta_in(wanted: Basis, basis: Basis, theta: Array) -> Array:
+    return np.asarray(basis.change_to(wanted) @ theta[:, 0])
 
 
 def _part_of_pass(weighing: Weighing, open_directions: Evaluator | None, window: float, part: Rows) -> _Pass | None:
@@ -131,44 +173,6 @@ def _open_directions(digest: Digest, objective: Objective) -> Evaluator | None:
     return Evaluator(digest.basis, directions[rank:].T, squared=True) if rank < size else None
 
 
-def _iterate(
-    weighing: Weighing,
-    open_directions: Evaluator | None,
-    first: _Pass | None,
-    source: Source,
-    objective: Objective,
-    tolerance: float,
-    stride: float,
-) -> Minimum:
-    found = first or _pass(weighing, open_directions, 1.0, source)
-    # A state is θ in the first digest's basis, then the scale. Its length is that of the fitted values.
-    basis, size = found.digest.basis, found.digest.terms.size
-    metric = found.digest.as_rows()[0] * np.sqrt(found.digest.weight / found.digest.rows)
-    state = np.r_[weighing.polynomial.basis.change_to(basis) @ weighing.polynomial.theta[:, 0], weighing.scale]
-    history, last_moved = _Extrapolation(), 0.0
-    for count in range(1, _MOST_PASSES + 1):
-        system = System(found.digest, objective)
-        theta = found.digest.basis.change_to(basis) @ system.best_theta()[:, 0]
-        theta = state[:size] + stride * (theta - state[:size])
-        rounding = 32 * EPS * float(np.linalg.norm(abs(metric) @ abs(theta))) + 1e-150
-        # As many errors as terms can be made 0, so a scale that counted them could dwindle to nothing.
-        median = found.sizes.median(skipped=system.rank + 1 if weighing.loss.rejects else 0)
-        scale = max(state[-1] * median / MEDIAN_SIZE, 32 * rounding) if count < _MOST_RESCALED else state[-1]
-        change = np.r_[metric @ (theta - state[:size]), scale - state[-1]]
-        moved = float(np.linalg.norm(change))
-        doubt = 10 * moved / scale
-        # Where steps shrink quickly, all those to come add up to a small share of this one.
-        to_come = moved * min(1, 3 * moved / last_moved) if last_moved else moved
-        is_reached, last_moved = to_come <= tolerance * scale + rounding, moved
-        state = history.next_state(np.r_[theta, scale], change, is_near=doubt < 1)
-        polynomial = Polynomial(basis, state[:size, None], through_origin=not objective.fit_intercept)
-        weighing = Weighing(weighing.loss, polynomial, float(state[-1]))
-        if is_reached:
-            break
-        found = _pass(weighing, open_directions, min(doubt, 1e3), source)
-    return Minimum(weighing, count, is_reached)
-
-
 class _Extrapolation:
     """Anderson's acceleration: the mix of the last results whose changes all but cancel."""
 
@@ -176,13 +180,16 @@ class _Extrapolation:
         self._results: list[Array] = []
         self._changes: list[Array] = []
 
-    def next_state(self, result: Array, change: Array, is_near: bool) -> Array:
-        """Only near the minimum, and while the changes shrink, is a pass linear enough for this."""
-        if not is_near or (self._changes and np.linalg.norm(change) > np.linalg.norm(self._changes[-1])):
+    def extrapolated(self, theta: Array, scale: float, change: Array) -> tuple[Array, float]:
+        """A better θ and scale than those of the last pass, which made this change."""
+        # Only near the minimum, and while the changes shrink, is a pass linear enough.
+        is_growing = bool(self._changes) and np.linalg.norm(change) > np.linalg.norm(self._changes[-1])
+        if is_growing or np.linalg.norm(change) > scale / 10:
             self._results, self._changes = [], []
-        self._results, self._changes = [*self._results[-_MEMORY:], result], [*self._changes[-_MEMORY:], change]
+        self._results = [*self._results[-_MEMORY:], np.append(theta, scale)]
+        self._changes = [*self._changes[-_MEMORY:], change]
         if len(self._results) == 1:
-            return result
+            return theta, scale
         shares = np.linalg.lstsq(np.diff(self._changes, axis=0).T, change, rcond=1e-10)[0]
-        state: Array = result - shares @ np.diff(self._results, axis=0)
-        return state if 0.5 < state[-1] / result[-1] < 2 else result
+        mixed = self._results[-1] - shares @ np.diff(self._results, axis=0)
+        return (mixed[:-1], float(mixed[-1])) if scale / 2 < mixed[-1] < 2 * scale else (theta, scale)

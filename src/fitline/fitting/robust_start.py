@@ -14,14 +14,13 @@ from fitline.core.rows import Rows, spaced
 from fitline.core.terms import Terms
 from fitline.core.types import Array
 from fitline.fitting.losses import MEDIAN_SIZE, OUTLYING, Bisquare
+from fitline.fitting.outlyingness import LARGEST, near_rows, robust_scores
 
 _LOSS = Bisquare()
 _NARROWING = OUTLYING / 1.5476  # with this, the loss of normal errors averages a half
 _MOST_TERMS_DRAWN = 25  # with more, a random subset is seldom clean
 _DRAWS, _BEST_DRAWS = 300, 4
 _FIRST_STEPS, _FINALISTS, _LAST_STEPS = 2, 2, 8
-_FAR, _LEAST_NEAR = 4.5, 0.6  # median distances from a column's middle; and the share of rows that never count as far
-_LARGEST = 1e100  # of a term, so that its square does not overflow
 
 
 def high_breakdown_fit(sample: Rows, terms: Terms, has_intercept: bool) -> tuple[Polynomial, float]:
@@ -30,7 +29,7 @@ def high_breakdown_fit(sample: Rows, terms: Terms, has_intercept: bool) -> tuple
     scores = robust_scores(np.column_stack([x, sample.targets]))
     distances = abs(scores[:, :-1]).max(axis=1)
     basis = Basis.suited_to(terms, x[distances <= np.median(distances)])
-    z = np.clip(np.nan_to_num(Evaluator(basis, np.eye(terms.size))(sample)), -_LARGEST, _LARGEST)
+    z = np.clip(np.nan_to_num(Evaluator(basis, np.eye(terms.size))(sample)), -LARGEST, LARGEST)
     at_origin = basis.terms_at(np.zeros(terms.n_columns))
     shift = float(np.median(sample.targets)) if has_intercept else 0.0
     roots = np.sqrt(sample.selected_weights())
@@ -48,20 +47,6 @@ def high_breakdown_fit(sample: Rows, terms: Terms, has_intercept: bool) -> tuple
         theta = _with_far_rows(z, y, is_near, theta, scale)
     theta[0] += shift if has_intercept else -at_origin @ theta
     return Polynomial(basis, theta[:, None]), scale
-
-
-def robust_scores(values: Array) -> Array:
-    """Each column's distances from its median, over their typical size. A column that is mostly one value has none."""
-    shifts = values - np.median(values, axis=0)
-    sizes = np.median(abs(shifts), axis=0)
-    is_spread = (sizes > 0) & ((shifts > 0).any(axis=0) & (shifts < 0).any(axis=0))
-    return np.asarray(np.clip(shifts / np.where(is_spread, sizes, np.inf), -_LARGEST, _LARGEST))
-
-
-def near_rows(scores: Array) -> Array:
-    """True for the rows that are far in no column."""
-    distances = abs(scores).max(axis=1)
-    return np.asarray(distances <= max(_FAR, np.quantile(distances, _LEAST_NEAR)))
 
 
 def _likely_clean(scores: Array) -> Array:
@@ -120,23 +105,23 @@ class _Design:
         return thetas, scales
 
     def _sizes(self, thetas: Array) -> Array:
-        return np.asarray(np.fmin(abs(self._y - thetas @ self._z.T), _LARGEST))
+        return np.asarray(np.fmin(abs(self._y - thetas @ self._z.T), LARGEST))
 
     def _scales(self, sizes: Array, scales: Array) -> Array:
         """Nearer to the scales at which the loss has its set mean."""
         for _ in range(3):
-            scales = np.maximum(scales, 1 / _LARGEST)
+            scales = np.maximum(scales, 1 / LARGEST)
             scales = scales * _LOSS.values(_NARROWING * sizes / scales[:, None]).mean(axis=1) / self._mean_loss
-        return np.maximum(scales, 1 / _LARGEST)
+        return np.maximum(scales, 1 / LARGEST)
 
 
 def _with_far_rows(z: Array, y: Array, is_near: Array, theta: Array, scale: float) -> Array:
     """The near rows' fit, made again with the far rows that agree with it as closely as it can predict them."""
     sizes = abs(y - z @ theta) / scale
     is_ordinary = is_near & (sizes <= 3)
-    doubts = np.sqrt(1 + _leverages(z, z[is_ordinary]))
-    agrees = is_ordinary | (~is_near & (sizes <= 3 * doubts))
-    is_vague = ~is_near & (doubts > 3)
+    inflations = np.sqrt(1 + _leverages(z, z[is_ordinary]))
+    agrees = is_ordinary | (~is_near & (sizes <= 3 * inflations))
+    is_vague = ~is_near & (inflations > 3)
     if 2 * np.count_nonzero(agrees & is_vague) < np.count_nonzero(is_vague):  # then these few agree by chance
         agrees &= ~is_vague
     thetas = _Design(z, y).fits(np.array([is_ordinary, agrees]))

@@ -9,55 +9,66 @@ import numpy as np
 from fitline.core.types import Array
 
 _NINES = re.compile(r"-?(9+[6-9]|7{3,}|8{3,})(\.9+)?|-9(\.9+)?")
+_ROUND_NEGATIVE = re.compile(r"-[1-9](00+)?")
 _LIMITS_OF_INTEGERS = {2**15 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1, -(2**15), 1 - 2**15, -(2**31), 1 - 2**31}
 _FEWEST_REPEATS, _FEWEST_OTHERS = 3, 5
-_MOST_CODES = 4
+_OUTERMOST = 12  # different values at each end of a column, since a few typos may lie beyond a code
+
+
+def as_written(value: float) -> str:
+    """Seven digits make -999.9 of what a float32 holds for it."""
+    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e15 else f"{value:.7g}"
+
+
+def is_customary(value: float) -> bool:
+    """Whether it is a code wherever it stands apart, while -100 or -1 may be a real floor."""
+    return bool(_NINES.fullmatch(as_written(value))) or value in _LIMITS_OF_INTEGERS or abs(value) >= 1e20
 
 
 def may_be_code(value: float) -> bool:
-    return _is_customary(value) or _is_round_negative(value)
+    return is_customary(value) or bool(_ROUND_NEGATIVE.fullmatch(as_written(value)))
 
 
 def codes_in(values: Array, low: float, high: float) -> list[float]:
     """The codes at the two ends of a column, from a sample of its values and the range of all."""
-    distinct, counts = np.unique(np.r_[values[~np.isnan(values)], low, high], return_counts=True)
+    distinct, counts = np.unique(np.append(values[~np.isnan(values)], [low, high]), return_counts=True)
     counts[[0, -1]] -= 1
-    # One code must not hide another, such as 9998 beside 9999, so all that may be one are held against the rest.
-    first = next((i for i in range(min(_MOST_CODES, len(distinct))) if not may_be_code(distinct[i])), 1)
-    last = next((i for i in range(min(_MOST_CODES, len(distinct))) if not may_be_code(distinct[-1 - i])), 1)
-    for inner_first, inner_last in ((a, b) for a in range(first, -1, -1) for b in range(last, -1, -1) if a or b):
-        inner = slice(inner_first, len(distinct) - inner_last)
-        ends = [*range(inner_first), *range(len(distinct) - inner_last, len(distinct))]
-        others = np.repeat(distinct[inner], counts[inner])
-        has_others = len(distinct[inner]) > 1 and len(others) >= _FEWEST_OTHERS
-        if has_others and all(_is_code(distinct[i], counts[i], others) for i in ends):
-            return [float(distinct[i]) for i in ends]
-    return []
+    places = np.arange(len(distinct))
+    depths = np.minimum(places, places[::-1])
+    is_tried = (depths == 0) | ((depths < _OUTERMOST) & (counts >= _FEWEST_REPEATS))
+    suspects = [place for place in places[is_tried].tolist() if may_be_code(distinct[place])]
+    codes: set[float] = set()
+    for place in suspects:
+        for is_beyond in places <= place, places >= place:
+            outer = [each for each in suspects if is_beyond[each]]
+            typos = counts[is_beyond].sum() - counts[outer].sum()
+            # A code at the other end must not widen the values that this one is held against.
+            is_other = ~is_beyond & ~np.isin(places, [each for each in suspects if is_customary(distinct[each])])
+            if 3 * typos <= counts[outer].sum() and _stands_apart(
+                distinct[place], counts[place], np.repeat(distinct[is_other], counts[is_other])
+            ):
+                codes.update(float(distinct[each]) for each in outer if _is_enough(distinct[each], counts[each]))
+    return sorted(codes)
 
 
-def _is_customary(value: float) -> bool:
-    # Seven digits make -999.9 of what a float32 holds for it.
-    text = f"{value:.0f}" if value % 1 == 0 else f"{value:.7g}"
-    return bool(_NINES.fullmatch(text)) or value in _LIMITS_OF_INTEGERS or abs(value) >= 1e20
+def _is_enough(value: float, count: int) -> bool:
+    return count >= _FEWEST_REPEATS or is_customary(value)
 
 
-def _is_round_negative(value: float) -> bool:
-    """Such as -1, -7 or -200."""
-    return bool(re.fullmatch(r"-[1-9]0*\.0", repr(float(value))))
-
-
-def _is_code(value: float, count: int, others: Array) -> bool:
-    """Whether the value stands apart from the `others`, which are in rising order."""
+def _stands_apart(value: float, count: int, others: Array) -> bool:
+    """The `others` are in rising order, and all on one side of the value."""
+    if len(others) < _FEWEST_OTHERS or others[0] == others[-1] or (value > 0) != (value > others[0]):
+        return False
     trimmed = len(others) // 100  # so that a mistyped value does not hide a code at the other end
     width = others[-1 - trimmed] - others[trimmed] or others[-1] - others[0]
-    distance = others[0] - value if value < others[0] else value - others[-1]
     if value > 0:
         is_price = np.mean([f"{each:g}".endswith("9") for each in others[:: 1 + len(others) // 50]]) > 0.4
-        # One such number may be chance, and a few a cap.
-        least = (1 if count >= _FEWEST_REPEATS else 5) * width
-        return _is_customary(value) and not is_price and distance >= least
-    if count < _FEWEST_REPEATS and not _is_customary(value):
+        # One such number may be chance, and 99 beside a few levels may be one more of them.
+        is_doubtful = count < _FEWEST_REPEATS or (value < 100 and len(np.unique(others)) < _FEWEST_OTHERS)
+        return not is_price and bool(value - others[-1] >= (5 if is_doubtful else 1) * width)
+    if not _is_enough(value, count):
         return False
+    distance = others[0] - value
     if others[0] < 0:
         return bool(distance > width)
     # Where nothing else is negative, only a small number could be the next on the scale.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,20 @@ _EXPECTED, _UNEXPECTED = 4.5, 5.5  # sizes of errors, in scales
 _FAR_TARGET = 5.0  # standard deviations
 
 
+def tries_among(columns: int) -> float:
+    """How many times as likely luck is to make a break in one of so many columns."""
+    return max(1, columns / 5)
+
+
+class _Response(NamedTuple):
+    """How each row's target answers its far value."""
+
+    is_far: Array  # from what the other columns predict
+    is_same_way: Array  # as the far value should take it
+    is_as_predicted: Array
+    defies_line: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Judge:
     sample: Rows
@@ -30,45 +45,53 @@ class Judge:
     categories: Sequence[range]
     far_columns: list[int]
 
-    @property
-    def _tries(self) -> float:
-        """Among many columns, luck has more tries at a break."""
-        return max(1, self.sample.n_columns / 5)
-
     def are_wrong_targets(self, suspects: Rows, found: Break) -> bool:
         """For the rows beyond a break in the sizes of errors."""
-        is_clear, is_wide = found.chance < _CLEAR, found.ratio >= _WIDE
-        is_few = len(suspects) <= max(3, len(self.sample) / 100)
-        is_large = np.median(abs(self._errors(suspects))) >= 3 * self.pilot.spread
+        spreads = np.median(abs(self._errors(suspects))) / self.pilot.spread
+        is_clear, is_wide = found.chance < _CLEAR * (5 if spreads >= 10 else 1), found.ratio >= _WIDE
+        is_few, is_large = len(suspects) <= max(3, len(self.sample) / 100), spreads >= 3
         # Many errors no larger than the target's own spread have a cause that the columns do not record.
         if not (is_wide or (is_clear and (is_few or is_large))):
             return False
         if self._suit_logarithm(suspects, _EXPECTED if is_clear else _UNEXPECTED) or self._end_a_curve(suspects):
             return False
-        others = self.near.take(np.flatnonzero(self.pilot.sizes(self.near) < found.limit)).chunk(slice(None))
+        others = self.near.where(self.pilot.sizes(self.near) < found.limit)
         return not self._have_pattern(suspects, others, found, with_target=False)
 
-    @np.errstate(all="ignore")
     def are_wrong_values(self, suspects: Rows, found: Break) -> bool:
-        """For the rows beyond a break in one column. A far value is real if the target goes out with it."""
-        ordinary = self._without_far_columns(self.near)
-        usual = np.median(abs(self.near.targets[:, 0] - ordinary)) / MEDIAN_SIZE + self.pilot.slight
-        baseline = self._without_far_columns(suspects)
-        departures = suspects.targets[:, 0] - baseline
-        is_target_far = abs(departures) > _FAR_TARGET * usual
-        # The share of its target's departure that each fit puts down to a row's far value.
-        explained = np.array([fit.predict(suspects) - baseline for fit in (self._line, self.pilot)]) / departures
-        goes_further = is_target_far & (explained > 0).any(axis=0)
-        surprises = self._line.sizes(suspects)
-        if _mostly(goes_further & ((abs(explained - 1) < 0.5).any(axis=0) | (surprises < _EXPECTED))):
+        """For the rows beyond a break in one column."""
+        response = self._response(suspects)
+        is_clear, is_wide = found.chance * tries_among(self.sample.n_columns) < _CLEAR, found.ratio >= _WIDE
+        if _mostly(response.is_as_predicted):
             return False
-        is_clear, is_wide = found.chance * self._tries < _CLEAR, found.ratio >= _WIDE
-        if not (is_clear and is_wide):  # then a slight effect, or a curve that steepens or levels off, may explain it
-            may_level_off = ~is_target_far & ((surprises < _UNEXPECTED) | (not (is_clear or is_wide)))
-            if _mostly(goes_further | may_level_off):
+        if not (is_clear and is_wide):
+            curve_may_steepen = _mostly(response.is_far & response.is_same_way)
+            curve_may_level_off = not (is_clear or is_wide or _mostly(response.is_far))
+            is_harmless = not (self._far_columns_matter or _mostly(response.is_far | response.defies_line))
+            if curve_may_steepen or curve_may_level_off or is_harmless:
                 return False
         is_target_ordinary = _mostly(abs(suspects.targets - np.median(self.near.targets)) < 3 * self.pilot.spread)
         return not self._have_pattern(suspects, self.near, found, with_target=is_target_ordinary)
+
+    @np.errstate(all="ignore")
+    def _response(self, suspects: Rows) -> _Response:
+        baseline = self._without_far_columns(suspects)
+        departures = suspects.targets[:, 0] - baseline
+        is_far = abs(departures) > _FAR_TARGET * self._usual_departure
+        # The share of its target's departure that each fit puts down to a row's far value.
+        explained = np.array([fit.predict(suspects) - baseline for fit in (self._line, self.pilot)]) / departures
+        is_same_way, line_sizes = (explained > 0).any(axis=0), self._line.sizes(suspects)
+        is_close = (abs(explained - 1) < 0.5).any(axis=0) | (line_sizes < _EXPECTED)
+        return _Response(is_far, is_same_way, is_far & is_same_way & is_close, line_sizes >= _UNEXPECTED)
+
+    @cached_property
+    def _usual_departure(self) -> float:
+        departures = self.near.targets[:, 0] - self._without_far_columns(self.near)
+        return float(np.median(abs(departures))) / MEDIAN_SIZE + self.pilot.slight
+
+    @property
+    def _far_columns_matter(self) -> bool:
+        return self._usual_departure > 1.2 * (self.pilot.scale + self.pilot.slight)
 
     def _without_far_columns(self, rows: Rows) -> Array:
         """The predictions if those columns were at their medians."""
@@ -88,7 +111,7 @@ class Judge:
         y = self.near.targets[:, 0]
         if np.mean((y > 0) | (y == self.pilot.mode)) < 0.8 or not _mostly(suspects.targets > 0):
             return False
-        positive = self.near.take(np.flatnonzero(y > 0)).chunk(slice(None))
+        positive = self.near.where(y > 0)
         if not (pilot := fit_pilot(_logged(positive), self.pilot.gap_flags)):
             return False
         fits_about_as_well = pilot.scale * np.median(positive.targets) < 4 * self.pilot.scale

@@ -14,7 +14,7 @@ from fitline.core.rows import Rows
 from fitline.core.terms import INDICATOR, NUMERIC, Terms
 from fitline.core.types import Array
 from fitline.fitting.losses import MEDIAN_SIZE
-from fitline.fitting.robust_start import robust_scores
+from fitline.fitting.outlyingness import robust_scores
 
 _MOST_TERMS, _MOST_COLUMNS, _HIGHEST_DEGREE = 80, 400, 6
 _ROWS_PER_TERM = 6

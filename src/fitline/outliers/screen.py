@@ -66,7 +66,8 @@ class Screen:
         excess = self.error_sizes(rows) / self.error_limit if self.error_sizes else np.zeros(len(rows))
         columns = np.full(len(rows), -1)
         for j, (low, high) in self.bounds.items():
-            own = abs(rows.column(j) - (low / 2 + high / 2)) / (high / 2 - low / 2)
+            values = rows.column(j)
+            own = 1 + np.maximum(low - values, values - high) / (high / 2 - low / 2)
             is_blamed = (own >= 1) & ((columns < 0) | (own > excess)) & (rows.selected_weights() > 0)
             excess[is_blamed], columns[is_blamed] = own[is_blamed], j
         return excess, columns

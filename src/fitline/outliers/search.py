@@ -14,7 +14,7 @@ from fitline.core.rows import Rows, Source
 from fitline.core.subsets import joined
 from fitline.core.threads import serial_blas
 from fitline.core.types import Array
-from fitline.outliers.judge import LIKELY, Judge
+from fitline.outliers.judge import LIKELY, Judge, tries_among
 from fitline.outliers.pilot import fit_pilot
 from fitline.outliers.screen import Screen
 from fitline.outliers.tails import FEWEST_SIZES, LEAST_RATIO, MOST_OUTLYING, Break, Tail
@@ -38,7 +38,7 @@ def find_screen(
     if len(sample) < FEWEST_SIZES:
         return None
     few = sample.sample(min(_PILOT_ROWS, max(_PILOT_CELLS // source.n_columns, 300)))
-    chance = LIKELY / max(1, source.n_columns / 5)
+    chance = LIKELY / tries_among(source.n_columns)
     distances, is_far = [], np.zeros(len(few), bool)
     for distance in _suspect_columns(few, ranges):
         sizes = distance(few)
@@ -47,7 +47,7 @@ def find_screen(
         # Without a break of their own, these rows clear a column whose range is not far beyond theirs.
         if limits or (len(few) < len(source) and distance.reach > LEAST_RATIO * np.sort(sizes)[-_MOST_UNSEEN]):
             distances.append(distance)
-    near = few.take(np.flatnonzero(~is_far)).chunk(slice(None))
+    near = few.where(~is_far)
     if len(near) < FEWEST_SIZES / 2 or not (pilot := fit_pilot(near, list(gap_flags))):
         return None
     errors, *tails = source.reduce(partial(_extremes, [pilot.sizes, *distances]), _merge_each)

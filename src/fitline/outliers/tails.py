@@ -6,12 +6,14 @@ sizes, each times the count beyond it, are alike and independent. So a break is 
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtr
 
+from fitline.core.caching import cached_property
 from fitline.core.types import Array
 
 MOST_OUTLYING = 0.2  # of the sizes
@@ -58,32 +60,63 @@ class Tail:
 
     def breaks(self, chance: float, least_ratio: float = LEAST_RATIO) -> list[Break]:
         """Those that a smooth tail has with less than this chance, the clearest first."""
-        n = int(self.counts.sum())
-        if n < FEWEST_SIZES:
+        if self.counts.sum() < FEWEST_SIZES:
             return []
-        logs, within = np.log(self.sizes), np.cumsum(self.counts)
-        beyond = n - within
-        starts = np.flatnonzero((beyond > 0) & (beyond <= MOST_OUTLYING * n))
-        ends = np.searchsorted(within, within[starts] + (_STRAGGLERS * beyond[starts]).astype(int), "right")
-        is_wide = logs[ends] - logs[starts] >= np.log(least_ratio)
-        starts, ends = starts[is_wide], ends[is_wide]
-
-        steps = np.r_[0, np.cumsum(beyond[:-1] * np.diff(logs))]
-        wanted = np.minimum(np.maximum(beyond[starts], _COMPARED), np.maximum(within[starts] // 3, 4))
-        firsts = np.maximum(np.searchsorted(within, within[starts] - wanted, "right") - 1, 0)
-        compared = np.maximum(within[starts] - within[firsts], wanted)
-        usual = (steps[starts] - steps[firsts]) / compared
-        # Steps of normal errors, at this depth, are about so long. They shrink further out, and so does that part.
-        normal = 1 / (1 + 2 * np.log(n / (compared + beyond[starts])))
-        usual = np.maximum(np.maximum(usual - normal, usual / 2), _LEAST_STEP)
-        stragglers, stretch = within[ends - 1] - within[starts], steps[ends] - steps[starts]
-        chances = bdtr(stragglers, stragglers + compared, stretch / (stretch + usual * compared))
-
+        starts, ends = self._stretches(least_ratio)
+        chances = self._chances(starts, ends)
         found: dict[int, Break] = {}  # by the sizes beyond each
         for i in np.lexsort((-starts, chances))[: np.count_nonzero(chances < chance)]:
-            middle = (logs[starts[i]] + logs[ends[i]]) / 2
-            after = int(np.searchsorted(logs, middle))
-            ratio, emptiness = np.exp(np.minimum([logs[ends[i]] - logs[starts[i]], logs[after] - logs[after - 1]], 99))
-            rows = int(beyond[after - 1])
-            found.setdefault(rows, Break(float(np.exp(middle)), ratio, emptiness, rows, chances[i]))
+            each = self._break(starts[i], ends[i], chances[i])
+            found.setdefault(each.rows, each)
         return list(found.values())
+
+    @cached_property
+    def _logs(self) -> Array:
+        return np.log(self.sizes)
+
+    @cached_property
+    def _within(self) -> Array:
+        """For each bin, the sizes in it or below it."""
+        return np.cumsum(self.counts)
+
+    @cached_property
+    def _beyond(self) -> Array:
+        return np.asarray(self._within[-1] - self._within)
+
+    def _stretches(self, least_ratio: float) -> tuple[Array, Array]:
+        """The first and last bins of each wide stretch that holds few of the sizes beyond its start."""
+        within, beyond = self._within, self._beyond
+        starts = np.flatnonzero((beyond > 0) & (beyond <= MOST_OUTLYING * within[-1]))
+        ends = np.searchsorted(within, within[starts] + (_STRAGGLERS * beyond[starts]).astype(int), "right")
+        is_wide = self._logs[ends] - self._logs[starts] >= np.log(least_ratio)
+        return starts[is_wide], ends[is_wide]
+
+    def _chances(self, starts: Array, ends: Array) -> Array:
+        """That so few of the steps in each stretch and just before it would fall in the stretch, if all were alike."""
+        within, beyond = self._within, self._beyond
+        distances = np.append(0, np.cumsum(beyond[:-1] * np.diff(self._logs)))  # the sum of the steps up to each bin
+
+        wanted = np.minimum(np.maximum(beyond[starts], _COMPARED), np.maximum(within[starts] // 3, 4))
+        earlier = np.maximum(np.searchsorted(within, within[starts] - wanted, "right") - 1, 0)
+        steps_before = np.maximum(within[starts] - within[earlier], wanted)
+        usual_step = (distances[starts] - distances[earlier]) / steps_before
+        # Steps of normal errors, at this depth, are about so long. They shrink further out, and so does that part.
+        normal_step = 1 / (1 + 2 * np.log(within[-1] / (steps_before + beyond[starts])))
+        usual_step = np.maximum(np.maximum(usual_step - normal_step, usual_step / 2), _LEAST_STEP)
+
+        steps_inside, length = within[ends - 1] - within[starts], distances[ends] - distances[starts]
+        return np.asarray(
+            bdtr(steps_inside, steps_inside + steps_before, length / (length + usual_step * steps_before))
+        )
+
+    def _break(self, start: int, end: int, chance: float) -> Break:
+        logs = self._logs
+        middle = (logs[start] + logs[end]) / 2
+        above = int(np.searchsorted(logs, middle))
+        return Break(
+            limit=math.exp(middle),
+            ratio=math.exp(min(logs[end] - logs[start], 99)),
+            emptiness=math.exp(min(logs[above] - logs[above - 1], 99)),
+            rows=int(self._beyond[above - 1]),
+            chance=chance,
+        )

@@ -31,7 +31,7 @@ def curve_holds(spec: Spec, source: Source, weight: float, noise: float) -> bool
     if not len(sample):
         return False
     is_inner = _inner_rows(sample, spec.terms.size)
-    inner, outer = (sample.take(np.flatnonzero(rows)).chunk(slice(None)) for rows in (is_inner, ~is_inner))
+    inner, outer = (sample.where(rows) for rows in (is_inner, ~is_inner))
     if not (len(inner) and (digest := digest_rows(inner, spec.terms))):
         return False
     penalty = penalty_of(spec)

@@ -50,6 +50,11 @@ class LassoProblem:
         pulls = self._targets @ self._columns.T / self._prices
         return float((pulls if positive else abs(pulls)).max(initial=0))
 
+    @property
+    def usual_variance(self) -> float:
+        """Of a term, in the penalty's units. A ridge of this strength would halve its coefficient."""
+        return float(np.median(self._prices) ** -2) if len(self._prices) else 1.0
+
     def solve(self, l1: Array, l2: Array, positive: bool) -> Polynomial:
         """The fit under each pair of penalties, which come in rising order. The outputs go round the targets."""
         theta = np.zeros((self._digest.terms.size, len(l1), len(self._targets)))

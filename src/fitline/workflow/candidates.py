@@ -4,23 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
 from fitline.core.digest import MOST_LINES
-from fitline.core.rows import Rows
 from fitline.core.terms import INDICATOR, LINEAR, Terms
-from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.features.preparation import Preparation
-from fitline.fitting.losses import Bisquare
 from fitline.fitting.penalties import ElasticNet, Penalty, Ridge
-from fitline.fitting.robust import weighing_of
-from fitline.fitting.robust_start import near_rows, robust_scores
 from fitline.fitting.spec import Spec
-from fitline.fitting.train import train
-from fitline.outliers.pilot import flexible_terms
 from fitline.selection.search import MAX_TERMS, SMALL_TERMS, Candidates, rival_degrees
-from fitline.selection.validation import Splitting, cross_validate
 from fitline.solvers.stochastic import MOST_DIGESTED
 from fitline.workflow.options import AUTO, FitOptions
 
@@ -73,28 +63,3 @@ def _penalty(options: FitOptions) -> tuple[Penalty, float | None]:
     if options.ridge is None and (options.degree is not None or options.robust):
         return Ridge(), 0.0
     return Ridge(), options.ridge
-
-
-def robust_spec(candidates: Candidates, sample: Rows, splitting: Splitting) -> Spec:
-    """The named model under the bisquare, or that which does best on the rows that a flexible robust fit accepts."""
-    if candidates.is_named:
-        return replace(candidates.spec, loss=Bisquare())
-
-    def accepted_by(terms: Terms) -> Array:
-        fit = train(replace(candidates.spec, terms=terms, loss=Bisquare(), preparation=None), sample)
-        return weighing_of(fit).weights(sample) > 0
-
-    def best_on(is_counted: Array) -> Spec:
-        rows = sample.take(np.flatnonzero(is_counted)).chunk(slice(None))
-        few_terms = replace(candidates, max_terms=min(SMALL_TERMS, len(rows) // 4))
-        return cross_validate(few_terms, rows, replace(splitting, folds=min(splitting.folds, len(rows)))).spec
-
-    accepted = accepted_by(flexible_terms(sample.matrix()))
-    spec = best_on(accepted)
-    if spec.degree > 1:  # a curve must not owe its bend to a few rows that lie far out
-        is_bending = accepted & ~accepted_by(spec.terms.at_degree(1)) & ~near_rows(robust_scores(sample.matrix()))
-        if is_bending.any() and (simpler := best_on(accepted & ~is_bending)).degree == 1:
-            spec = simpler
-    while spec.degree > 1 and (simpler := best_on(accepted_by(spec.terms))).degree < spec.degree:
-        spec = simpler
-    return replace(spec, loss=Bisquare())

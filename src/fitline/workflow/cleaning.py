@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
+from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.features.encoding import Number, numbers_of
-from fitline.features.names import names_a_date
+from fitline.features.names import names_a_date, names_a_time
 from fitline.features.preparation import Preparation, RowPlaces
 from fitline.features.profile import Profile
+from fitline.features.roles import ColumnRoles
 from fitline.features.row_filter import ROW, RowFilter
-from fitline.outliers.codes import codes_in, may_be_code
+from fitline.outliers.codes import codes_in, is_customary
+from fitline.outliers.patterns import pattern_of
 from fitline.outliers.screen import MOST_LISTED, Screen
 from fitline.outliers.search import find_screen
 from fitline.reading import FILE
@@ -24,23 +28,36 @@ from fitline.workflow.table_model import CODE, FAR_FEATURE, FAR_TARGET, Outlier,
 _LISTED_FOR_A_CODE = 3  # rows
 
 
-def with_codes_as_gaps(preparer: Preparer, prepared: Prepared) -> tuple[Prepared, list[Outlier]]:
-    """The table read again if it has codes, and the first rows with each."""
-    profile, preparation = prepared.profile, prepared.preparation
-    names = [
-        *(name for name, kind in preparation.columns if kind == "number" and not names_a_date(name)),
-        preparation.target,
-    ]
-    codes = {
-        name: tuple(found)
-        for name in names
-        if any(map(may_be_code, profile.ranges[name]))
-        and (found := codes_in(numbers_of(profile.sample, name), *profile.ranges[name]))
-    }
-    if not codes:
+def with_codes_as_gaps(preparer: Preparer) -> tuple[Prepared, list[Outlier]]:
+    """The table, read again if it has codes, and the first rows with each."""
+    strict = preparer.row_filter
+    prepared = preparer.prepare(replace(strict, positive_target=False))  # a negative target may be a code
+    profile, codes = prepared.profile, _codes_by_column(prepared, preparer.roles)
+    if not codes and not (strict.positive_target and profile.ranges[strict.target][0] <= 0):
         return prepared, []
     examples = [each for name in codes for code in codes[name] for each in _rows_with(code, name, profile)]
-    return preparer.prepare(replace(prepared.row_filter, codes=codes)), examples[:MOST_LISTED]
+    return preparer.prepare(replace(strict, codes=codes)), examples[:MOST_LISTED]
+
+
+def _codes_by_column(prepared: Prepared, roles: ColumnRoles) -> dict[str, tuple[float, ...]]:
+    sample, ranges, target = prepared.profile.sample, prepared.profile.ranges, roles.target
+    names = [name for name, kind in prepared.preparation.columns if kind == "number" and not names_a_date(name)]
+    if roles.key and roles.key.name in names:  # the folds need every row's time
+        names.remove(roles.key.name)
+    codes = {name: codes_in(numbers_of(sample, name), *ranges[name]) for name in [*names, target]}
+    measures = [name for name in names if not codes[name] and not names_a_time(name)]
+
+    def is_floor(code: float) -> bool:
+        """A target such as a loss of -100% is real if other columns tell where it occurs."""
+        if is_customary(code) or code < -100 or not measures:
+            return False
+        rows, places = prepared.sample(), prepared.preparation.number_places
+        x = np.column_stack([rows.column(places[name]) for name in measures])
+        has_code = numbers_of(sample, target) == code
+        return pattern_of(x[has_code], x[~has_code]) is not None
+
+    codes[target] = [code for code in codes[target] if not is_floor(code)]
+    return {name: tuple(found) for name, found in codes.items() if found}
 
 
 def _rows_with(code: float, name: str, profile: Profile) -> list[Outlier]:
@@ -51,6 +68,11 @@ def _rows_with(code: float, name: str, profile: Profile) -> list[Outlier]:
 
 def gross_errors(prepared: Prepared) -> Screen | None:
     preparation = prepared.preparation
+    # A logarithm shrinks a target that is far too large to the size of an ordinary error.
+    if preparation.log_target and (
+        screen := gross_errors(replace(prepared, preparation=replace(preparation, log_target=False)))
+    ):
+        return replace(screen, error_sizes=screen.error_sizes and partial(_in_target_units, screen.error_sizes))
     return find_screen(
         prepared.source(stage="Looking for bad rows"),
         prepared.sample(),
@@ -58,6 +80,28 @@ def gross_errors(prepared: Prepared) -> Screen | None:
         preparation.category_spans,
         preparation.gap_flags,
     )
+
+
+def _in_target_units(error_sizes: Callable[[Rows], Array], rows: Rows) -> Array:
+    return error_sizes(replace(rows, y=np.exp(rows.targets)))
+
+
+def coded_rows(prepared: Prepared, roles: ColumnRoles) -> Screen | None:
+    """The rule for the rows with a code, in a fit that takes codes for numbers."""
+    if not (codes := _codes_by_column(prepared, roles)):
+        return None
+    bounds = {}
+    for name, place in prepared.preparation.number_places.items():
+        if name in codes:
+            low, high = prepared.profile.ranges[name]
+            below, above = [code for code in codes[name] if code < 0], [code for code in codes[name] if code > 0]
+            bounds[place] = max(below, default=2 * low - high), min(above, default=2 * high - low)
+    targets = np.array(codes.get(roles.target, ()))
+    return Screen(bounds, partial(_has_target, np.log(targets) if prepared.preparation.log_target else targets), 1.0)
+
+
+def _has_target(targets: Array, rows: Rows) -> Array:
+    return np.isin(rows.selected(rows.targets)[:, 0], targets)
 
 
 def outliers_in(prepared: Prepared, screen: Screen) -> Outliers:
@@ -93,7 +137,12 @@ def without_outliers(preparer: Preparer, prepared: Prepared, screen: Screen) -> 
     for name, place in prepared.preparation.number_places.items():
         if place in screen.bounds:
             (low, high), (lowest, highest) = screen.bounds[place], prepared.profile.ranges[name]
-            bounds[name] = low if lowest <= low else -np.inf, high if highest >= high else np.inf
+            first, last = after.profile.ranges.get(name, (low, high))
+            width = last - first  # within which a fresh value may well be right
+            bounds[name] = (
+                min(low, first - width) if lowest <= low else -np.inf,
+                max(high, last + width) if highest >= high else np.inf,
+            )
     encodings = [
         replace(each, bounds=bounds[each.column])
         if isinstance(each, Number) and each.column in bounds and not each.is_date

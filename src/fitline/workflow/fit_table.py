@@ -14,6 +14,7 @@ from fitline.diagnostics.data_checks import Subject, check_data
 from fitline.diagnostics.suspect_rows import suspects_of
 from fitline.errors import InputError
 from fitline.features.batches import Batches
+from fitline.features.encoding import numbers_of
 from fitline.features.exclusions import CONSTANT
 from fitline.features.growth import constant_of
 from fitline.features.markers import Markers
@@ -28,13 +29,21 @@ from fitline.reading import Table
 from fitline.selection.folds import Time
 from fitline.selection.search import Candidates, rival_degrees
 from fitline.selection.validation import FOLDS, Splitting
-from fitline.workflow.candidates import candidates_of, robust_spec
+from fitline.workflow.candidates import candidates_of
 from fitline.workflow.choosing import Choice, Sample, choose_and_train
-from fitline.workflow.cleaning import filter_of, gross_errors, outliers_in, with_codes_as_gaps, without_outliers
+from fitline.workflow.cleaning import (
+    coded_rows,
+    filter_of,
+    gross_errors,
+    outliers_in,
+    with_codes_as_gaps,
+    without_outliers,
+)
 from fitline.workflow.findings import findings_of, validation_notes
 from fitline.workflow.options import FitOptions
-from fitline.workflow.outlier_findings import outlier_notes, suspect_verdict
+from fitline.workflow.outlier_findings import outlier_notes, robust_verdict, suspect_verdict
 from fitline.workflow.preparing import Prepared, Preparer
+from fitline.workflow.robust_degree import robust_spec
 from fitline.workflow.table_model import Origin, Outliers, TableModel
 
 
@@ -61,8 +70,13 @@ def fit_table(
     )
     with closing(Batches(table, roles.inputs, progress, on_cluster)) as batches:
         preparer = Preparer(roles, batches, options)
-        fit_rows = _robustly if options.robust else _plainly if options.keeps_every_row else _without_errors
-        prepared, choice, outliers, are_decisive = fit_rows(preparer, progress)
+        if options.robust:
+            fitted = _robustly(preparer, progress)
+        elif options.keeps_every_row:
+            fitted = _plainly(preparer, progress)
+        else:
+            fitted = _without_errors(preparer, progress)
+    prepared, choice, outliers, are_decisive = fitted
     profile, preparation, rows = prepared.profile, prepared.preparation, prepared.sample(roles.key)
     notes = [
         *([] if are_decisive else outlier_notes(outliers, preparation, options.robust)),
@@ -75,6 +89,8 @@ def fit_table(
     findings = findings_of(choice, rows, profile, outliers, notes)
     if are_decisive:
         findings = replace(findings, verdict=suspect_verdict(findings.verdict, outliers))
+    if options.robust:
+        findings = replace(findings, verdict=robust_verdict(findings.verdict, outliers, profile.rows))
     left_out = prepared.usable.left_out
     origin = Origin(
         layout=table.names,
@@ -96,27 +112,28 @@ class _Fitted(NamedTuple):
 
 def _without_errors(preparer: Preparer, progress: Progress) -> _Fitted:
     """The automatic fit, which reads codes as gaps and sets gross errors aside."""
-    prepared, coded = with_codes_as_gaps(preparer, preparer.prepare())
+    prepared, coded = with_codes_as_gaps(preparer)
     found = Outliers()
     if screen := gross_errors(prepared):
         found = outliers_in(prepared, screen)
         prepared = without_outliers(preparer, prepared, screen)
     choice = _choose(_candidates(prepared, preparer.options), preparer, prepared, progress)
-    return _Fitted(prepared, choice, Outliers(found.rows, [*found.worst, *coded], are_set_aside=True))
+    return _Fitted(prepared, choice, found.set_aside(coded))
 
 
 def _plainly(preparer: Preparer, progress: Progress) -> _Fitted:
     """The fit of every row as it is, which only names its outliers."""
     prepared = preparer.prepare()
     choice = _choose(_candidates(prepared, preparer.options), preparer, prepared, progress)
-    if suspects := suspects_of(choice.fit, gross_errors(prepared), prepared.source(), prepared.sample()):
+    errors = coded_rows(prepared, preparer.roles) or gross_errors(prepared)
+    if suspects := suspects_of(choice.fit, errors, prepared.source(), prepared.sample()):
         return _Fitted(prepared, choice, outliers_in(prepared, suspects.screen), suspects.are_decisive)
     return _Fitted(prepared, choice, Outliers())
 
 
 def _robustly(preparer: Preparer, progress: Progress) -> _Fitted:
     """The robust fit of every row, which is scored on those that it gives any weight."""
-    prepared, coded = with_codes_as_gaps(preparer, preparer.prepare())
+    prepared, coded = with_codes_as_gaps(preparer)
     candidates = _candidates(prepared, preparer.options)
     spec = robust_spec(candidates, prepared.sample(preparer.roles.key), _splitting(preparer, prepared))
     fit, found = train(spec, prepared.source()), Outliers()
@@ -124,8 +141,20 @@ def _robustly(preparer: Preparer, progress: Progress) -> _Fitted:
         screen = Screen.of_robust_fit(fit)
         found = outliers_in(prepared, screen)
         prepared = preparer.filtered(prepared, filter_of(prepared, screen))
-    choice = _choose(Candidates.named(spec, rival_degrees(spec.terms)), preparer, prepared, progress, trained=fit)
-    return _Fitted(prepared, choice, Outliers(found.rows, [*found.worst, *coded], are_set_aside=True))
+        _refuse_one_common_target(prepared)
+    candidates = replace(Candidates.named(spec, rival_degrees(spec.terms)), strengths=[0.0])
+    choice = _choose(candidates, preparer, prepared, progress, trained=fit)
+    return _Fitted(prepared, choice, found.set_aside(coded))
+
+
+def _refuse_one_common_target(kept: Prepared) -> None:
+    target = kept.preparation.target
+    values, counts = np.unique(numbers_of(kept.profile.sample, target), return_counts=True)
+    if counts.max() > 0.9 * counts.sum():
+        raise InputError(
+            f"So many rows have {target} = {values[counts.argmax()]:g} that a robust fit takes the others for "
+            "outliers. Leave out --robust."
+        )
 
 
 def _choose(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fitline.diagnostics.suspect_rows import MOST_NAMED, listing, with_suspect_rows
 from fitline.diagnostics.verdict import Verdict
@@ -10,7 +11,7 @@ from fitline.features.encoding import Number
 from fitline.features.preparation import Preparation
 from fitline.features.row_filter import row_name
 from fitline.notes import Note, Option, counted, note
-from fitline.outliers.codes import may_be_code
+from fitline.outliers.codes import as_written, may_be_code
 from fitline.workflow.table_model import CODE, Outliers
 
 
@@ -47,6 +48,18 @@ def suspect_verdict(verdict: Verdict, outliers: Outliers) -> Verdict:
     return with_suspect_rows(verdict, outliers.rows, _named(outliers), step)
 
 
+def robust_verdict(verdict: Verdict, outliers: Outliers, rows: int) -> Verdict:
+    """A fit that has kept these `rows`, and rejected very many, must not pass for one of the whole table."""
+    if outliers.rows < (rows + outliers.rows) / 10:
+        return verdict
+    template = (
+        "Check the rows that it rejects: this fit and its scores hold only for the other $share. "
+        "If those rows are real, fit without $robust."
+    )
+    share = f"{rows / (rows + outliers.rows):.0%}"
+    return replace(verdict, next_step=note("many_rejected", template, share=share, robust=Option("robust", True)))
+
+
 def _named(outliers: Outliers) -> list[str]:
     return [
         f"{row_name(each.row, each.file)} ({each.column} = {_text(each.value)})"
@@ -55,4 +68,4 @@ def _named(outliers: Outliers) -> list[str]:
 
 
 def _text(value: float | str) -> str:
-    return value if isinstance(value, str) else f"{value:.7g}"
+    return value if isinstance(value, str) else as_written(value)

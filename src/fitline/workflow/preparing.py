@@ -24,6 +24,8 @@ from fitline.workflow.options import FitOptions
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
+    """A table that has been read, and whose columns have been planned."""
+
     batches: Batches
     row_filter: RowFilter
     profile: Profile  # of the rows that pass the filter
@@ -57,9 +59,16 @@ class Prepared:
 
 @dataclass(frozen=True, eq=False)
 class Preparer:
+    """Reads one table, as often as its filter changes."""
+
     roles: ColumnRoles
     batches: Batches
     options: FitOptions
+
+    @property
+    def row_filter(self) -> RowFilter:
+        """That of a first reading."""
+        return RowFilter(self.roles.target, self.roles.weight, bool(self.options.log_target))
 
     def filtered(self, prepared: Prepared, row_filter: RowFilter) -> Prepared:
         """Fewer rows, under the same plan."""
@@ -72,7 +81,7 @@ class Preparer:
     def prepare(self, row_filter: RowFilter | None = None) -> Prepared:
         """Read the table, and decide which columns to use and how. A later reading passes a stricter filter."""
         roles, options = self.roles, self.options
-        row_filter = row_filter or RowFilter(roles.target, roles.weight, bool(options.log_target))
+        row_filter = row_filter or self.row_filter
         profile = self._profile(row_filter)
         profile.remarks.check(roles.named)
         usable = usable_columns(roles, profile, options.intercept)

@@ -57,6 +57,9 @@ class Outliers(NamedTuple):
     worst: Sequence[Outlier] = ()  # of those, and then some cells with codes
     are_set_aside: bool = False
 
+    def set_aside(self, coded: list[Outlier]) -> Outliers:
+        return Outliers(self.rows, [*self.worst, *coded], are_set_aside=True)
+
     @property
     def left_out(self) -> int:
         return self.rows if self.are_set_aside else 0
