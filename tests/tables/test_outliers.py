@@ -60,6 +60,23 @@ def test_errors_are_found_beside_a_curve_levels_gaps_and_a_log_target(rng):
         assert named(fitline.fit(rows, "y", **options)) == {(row, "y") for row in bad}
 
 
+@pytest.mark.parametrize(("draw", "factor"), [("lognormal", 10), ("lognormal", 100), ("normal", 100)])
+def test_slipped_decimal_points_that_mingle_with_a_columns_tail_are_found(rng, draw, factor):
+    x = pd.DataFrame(getattr(rng, draw)(size=(4000, 3)), columns=list("abc"))
+    rows = x.assign(y=x.sum(axis=1) + 2 * (draw == "normal") * x.b * x.c + 0.5 * rng.normal(size=4000))
+    rows, fresh = rows[:1000].copy(), rows[1000:]
+    rows.loc[:19, "b"] *= factor
+    model = fitline.fit(rows, "y")
+    assert named(model) <= {(row, "b") for row in range(20)}
+    assert model.score(fresh) > fitline.fit(rows[20:], "y").score(fresh) - 0.01
+
+
+def test_a_log_target_does_not_hide_a_mistyped_charge(data):
+    rows = pd.read_csv(data / "tables" / "insurance.csv")
+    rows.loc[[17, 500], "charges"] *= 1000
+    assert named(fitline.fit(rows, "charges", log_target=True)) == {(17, "charges"), (500, "charges")}
+
+
 REAL = {
     "lognormal": lambda x, rng: np.exp(x.a + rng.normal(size=len(x))),
     "very lognormal": lambda x, rng: np.exp(x.a + 2 * rng.normal(size=len(x))),
@@ -162,6 +179,14 @@ def test_a_plain_fit_keeps_bad_rows_and_says_that_they_decide_it(rng, cli, optio
     assert fitline.diagnose(fitline.RobustRegression(), X, rows.y).verdict == "good"
 
 
+@pytest.mark.parametrize("column", ["a", "y"])
+def test_a_plain_fit_points_at_codes_however_many(rng, column):
+    rows = table(rng)
+    rows.loc[:149, column] = -999
+    model = fitline.fit(rows, "y", degree=1)
+    assert model.verdict == "suspect_rows" and 'na="-999"' in model.next_step and "150 rows" in str(model)
+
+
 def test_a_far_row_that_decides_nothing_is_only_named(rng):
     rows = table(rng, 20_000)
     rows.loc[41, "y"] += 15
@@ -183,6 +208,7 @@ def test_the_robust_command_chooses_a_degree_shows_weights_and_takes_no_more_row
     rows.to_csv("t.csv", index=False)
     found = cli("fit", "t.csv", "--target", "y", "--robust", "--model", "m.json", "--report", "r.html", "--json")
     assert (found["degree"], found["rows_set_aside"], found["robust"], found["verdict"]) == (2, 125, True, "good")
+    assert "only for the other 75%" in found["next_step"]
     expected = fitline.RobustRegression(2).fit(rows[["a", "b", "c"]], rows.y)
     assert_allclose([each["std_error"] for each in found["coefficients"]], expected.summary().std_error, rtol=1e-6)
     cli("predict", "m.json", "t.csv", "--output", "out.csv")

@@ -13,7 +13,7 @@ from fitline.diagnostics.verdict import Verdict
 from fitline.fitting.fit import Fit
 from fitline.fitting.train import train
 from fitline.notes import Note, counted, note
-from fitline.outliers.screen import Screen
+from fitline.outliers.rule import OutlierRule
 from fitline.outliers.search import far_cluster
 from fitline.selection.scores import measure
 from fitline.solvers.normal import NormalEquation
@@ -25,11 +25,11 @@ _HARM, _HARM_OF_CLUSTER = 1.1, 1.5  # the factor on the other rows' squared erro
 
 
 class Suspects(NamedTuple):
-    screen: Screen
+    rule: OutlierRule
     are_decisive: bool
 
 
-def suspects_of(fit: Fit, errors: Screen | None, source: Source, sample: Rows) -> Suspects | None:
+def suspects_of(fit: Fit, errors: OutlierRule | None, source: Source, sample: Rows) -> Suspects | None:
     """A fit's gross `errors` if it has any, and else any far cluster of rows that decides it."""
     if errors:
         others = measure(fit.predictor, kept_rows(source, errors.passes))
@@ -39,9 +39,9 @@ def suspects_of(fit: Fit, errors: Screen | None, source: Source, sample: Rows) -
     return Suspects(cluster, True) if cluster and _harm(cluster, fit, sample) > _HARM_OF_CLUSTER else None
 
 
-def _harm(screen: Screen, fit: Fit, sample: Rows) -> float:
+def _harm(rule: OutlierRule, fit: Fit, sample: Rows) -> float:
     """How many times as large the other rows' squared errors are as without the suspects."""
-    others = sample.take(np.flatnonzero(screen.passes(sample)))
+    others = sample.take(np.flatnonzero(rule.passes(sample)))
     if len(others) < len(sample) / 2:
         return 1.0
     without = train(replace(fit.spec, solver=NormalEquation()), others)

@@ -30,8 +30,8 @@ from fitline.estimators.splitting import estimator_splitting, fold_count, listed
 from fitline.fitting.spec import Spec
 from fitline.fitting.train import train
 from fitline.notes import note
-from fitline.outliers.screen import Screen
-from fitline.outliers.search import find_screen
+from fitline.outliers.rule import OutlierRule
+from fitline.outliers.search import find_rule
 from fitline.selection.learning import SCORINGS, Point, Scores, Slices, learn, listed_slices, scores_of, shuffled_slices
 from fitline.selection.scores import ErrorSums
 from fitline.selection.search import Candidates, rescored
@@ -136,7 +136,7 @@ def verdict_on(model: Any, data: Dataset, cv: Any, random_state: Any) -> Verdict
     is_robust = spec.loss is not None
     source = data.source
     if is_robust:  # it is judged on the rows that it takes for ordinary
-        source = kept_rows(source, Screen.of_robust_fit(train(spec, source)).passes)
+        source = kept_rows(source, OutlierRule.of_robust_fit(train(spec, source)).passes)
     refits = None if is_robust or (is_same and spec.is_exact) else Refits(model, data)
     optimum = replace(spec, solver=NormalEquation())
     selection = cross_validate(Candidates.named(optimum, None), source, estimator_splitting(cv, data, random_state))
@@ -150,10 +150,10 @@ def _with_any_suspects(verdict: Verdict, spec: Spec, data: Dataset) -> Verdict:
     source = data.source
     sample = weighted_sample_of(source, sample_size(source.n_columns))
     fit = train(spec, source)
-    suspects = suspects_of(fit, find_screen(source, sample, fit.seen.ranges), source, sample)
+    suspects = suspects_of(fit, find_rule(source, sample, fit.seen.ranges), source, sample)
     if not (suspects and suspects.are_decisive):
         return verdict
-    catch, names = suspects.screen.catch(source), data.form.names(source.n_columns)
+    catch, names = suspects.rule.catch(source), data.form.names(source.n_columns)
     worst = [
         f"row {cell.row} ({'y' if cell.column is None else names[cell.column]} = {cell.value:.7g})"
         for cell in catch.worst[:MOST_NAMED]

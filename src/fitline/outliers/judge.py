@@ -67,7 +67,7 @@ class Judge:
         if not (is_clear and is_wide):
             curve_may_steepen = _mostly(response.is_far & response.is_same_way)
             curve_may_level_off = not (is_clear or is_wide or _mostly(response.is_far))
-            is_harmless = not (self._far_columns_matter or _mostly(response.is_far | response.defies_line))
+            is_harmless = not _mostly(response.is_far | response.defies_line)
             if curve_may_steepen or curve_may_level_off or is_harmless:
                 return False
         is_target_ordinary = _mostly(abs(suspects.targets - np.median(self.near.targets)) < 3 * self.pilot.spread)
@@ -88,10 +88,6 @@ class Judge:
     def _usual_departure(self) -> float:
         departures = self.near.targets[:, 0] - self._without_far_columns(self.near)
         return float(np.median(abs(departures))) / MEDIAN_SIZE + self.pilot.slight
-
-    @property
-    def _far_columns_matter(self) -> bool:
-        return self._usual_departure > 1.2 * (self.pilot.scale + self.pilot.slight)
 
     def _without_far_columns(self, rows: Rows) -> Array:
         """The predictions if those columns were at their medians."""

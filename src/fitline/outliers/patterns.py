@@ -23,7 +23,7 @@ class Pattern(NamedTuple):
 
 
 def pattern_of(suspects: Array, others: Array) -> Pattern | None:
-    """Whether most suspects lie where few others do: in a stretch of some column, or at both of its ends.
+    """Whether most suspects lie where few others do: in a stretch of a column, at both its ends, or at any's.
 
     Both are rows × columns.
     """
@@ -32,7 +32,14 @@ def pattern_of(suspects: Array, others: Array) -> Pattern | None:
     if count < 2 or not k:
         return None
     middles = np.median(others, axis=0)
-    own, rest = (np.sort(np.hstack([x, abs(x - middles)]), axis=0).T for x in (suspects, others))
+    spreads = np.median(abs(others - middles), axis=0)
+    spreads[spreads == 0] = np.inf
+
+    def measures(x: Array) -> Array:
+        distances = abs(x - middles)
+        return np.sort(np.column_stack([x, distances, (distances / spreads).max(axis=1)]), axis=0).T
+
+    own, rest = measures(suspects), measures(others)
     if any(_fill_levels(*values) for values in zip(own[:k], rest[:k], strict=True)):
         return Pattern(is_level=True)
     runs = {math.ceil(_MOST_OF * count), count}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -14,11 +15,11 @@ from fitline.core.rows import Rows
 from fitline.core.terms import INDICATOR, NUMERIC, Terms
 from fitline.core.types import Array
 from fitline.fitting.losses import MEDIAN_SIZE
-from fitline.fitting.outlyingness import robust_scores
+from fitline.fitting.outlyingness import LARGEST, robust_scores
 
 _MOST_TERMS, _MOST_COLUMNS, _HIGHEST_DEGREE = 80, 400, 6
 _ROWS_PER_TERM = 6
-_FAR = 6.0  # median distances from a column's middle, beyond which a row sits out the first round
+_FIRST_TRIM = 6.0  # median distances from a column's middle, beyond which a row sits out the first round
 _TRIMMED, _ROUNDS = 3.5, 5  # scales
 _RIDGE = 1e-6  # so that an error of up to some thousand scales is excused at a level that the fit has not seen
 _SLIGHT = 1e-3  # of the target's spread
@@ -33,7 +34,7 @@ class Pilot:
     scale: float  # of ordinary errors
     spread: float  # the standard deviation of ordinary targets
     slight: float  # an error that is never gross, however exact the other rows are
-    doubt: float  # how many times the formula's the variance is that leverage adds, since a misfit adds some too
+    misfit: float  # a factor on each leverage, for the error that a polynomial makes at outer rows
     usual_weight: float
     gap_flags: list[int]  # the 0/1 columns that mark a filled-in gap
     mode: float  # a target that over a third of the rows have, and that is never an error; or NaN
@@ -51,7 +52,7 @@ class Pilot:
         if len(large := np.flatnonzero(sizes > 2)):
             doubtful = rows.take(large)
             variances = (
-                1 + self.doubt * Evaluator(self.basis, self.root, squared=True)(self._own_columns(doubtful))[:, 0]
+                1 + self.misfit * Evaluator(self.basis, self.root, squared=True)(self._own_columns(doubtful))[:, 0]
             )
             if self.gap_flags:
                 variances += np.any([doubtful.column(j) for j in self.gap_flags], 0) * (self.spread / self.scale) ** 2
@@ -66,77 +67,91 @@ class Pilot:
 
 def fit_pilot(sample: Rows, gap_flags: list[int], highest_degree: int = _HIGHEST_DEGREE) -> Pilot | None:
     """Least squares, trimmed of its worst rows a few times over. None if the target hardly varies."""
-    x, y, weights = sample.matrix(), sample.targets[:, 0].astype(np.float64), sample.selected_weights()
-    values, counts = np.unique(y, return_counts=True)
-    mode = values[counts.argmax()] if 3 * counts.max() > len(y) else np.nan
-    x, y, weights = x[y != mode], y[y != mode], weights[y != mode]
-    if len(values) < 3 or len(y) < _ROWS_PER_TERM:
+    values, counts = np.unique(sample.targets, return_counts=True)
+    mode = values[counts.argmax()] if 3 * counts.max() > len(sample) else np.nan
+    sample = sample.where(sample.targets[:, 0] != mode)
+    if len(values) < 3 or len(sample) < _ROWS_PER_TERM:
         return None
-    is_complete = ~x[:, gap_flags].any(axis=1)
+    x, y, weights = sample.matrix(), sample.targets[:, 0].astype(np.float64), sample.selected_weights()
     scores = robust_scores(np.column_stack([x, y]))
-    columns = _telling_columns(x, np.clip(scores[:, -1], -_FAR, _FAR), len(y) // 3)
+    columns = _telling_columns(x, np.clip(scores[:, -1], -_FIRST_TRIM, _FIRST_TRIM), len(y) // 3)
     distances = abs(scores[:, [*columns, -1]]).max(axis=1)
-    is_kept = distances <= max(_FAR, np.median(distances))
-    is_kept &= abs(scores[:, -1]) <= _FAR
-    x = x[:, columns]
-    basis = Basis.suited_to(flexible_terms(x, highest_degree), x[is_kept])
-    z = np.clip(np.nan_to_num(Evaluator(basis, np.eye(basis.terms.size))(Rows(x))), -1e100, 1e100)
+    is_kept = (distances <= max(_FIRST_TRIM, np.median(distances))) & (abs(scores[:, -1]) <= _FIRST_TRIM)
+
+    basis = Basis.suited_to(flexible_terms(x[:, columns], highest_degree), x[is_kept][:, columns])
+    z = np.clip(np.nan_to_num(Evaluator(basis, np.eye(basis.terms.size))(Rows(x[:, columns]))), -LARGEST, LARGEST)
     units = abs(z[is_kept]).max(axis=0)
     units[units < 1e-9] = 1
-    z /= units
     middle, usual_weight = np.median(y), float(np.median(weights))
-    shares = np.sqrt(np.minimum(weights / usual_weight, 1))
-    z, errors = z * shares[:, None], (y - middle) * shares
+    roots = np.sqrt(np.minimum(weights / usual_weight, 1))
     spread = float(y[is_kept].std() or y.std())
     slight = max(_SLIGHT * spread, float(np.diff(values).min()) / 2)  # counts and ratings cannot help but jump
-    for _ in range(_ROUNDS):
-        was_kept, kept = is_kept, z[is_kept]
-        gram = kept.T @ kept
-        gram[np.diag_indices_from(gram)] += _RIDGE + 1e-13 * gram.diagonal()
-        root = lapack.dtrtri(lapack.dpotrf(gram)[0])[0]
-        degree, sizes, leverages = _best_degree(z @ root, errors, is_kept, basis.terms)
-        scale = max(float(np.median(sizes[is_kept])) / MEDIAN_SIZE, slight)
-        is_kept = sizes <= _TRIMMED * scale
-        if np.count_nonzero(is_kept != was_kept) <= len(y) // 500:
-            break
-    size = basis.terms.table.ends[degree]
-    root = root[:size, :size] / units[:size, None]
-    theta = root @ (errors[was_kept] @ (kept[:, :size] * units[:size]) @ root)
+    fit = _trimmed_fit(z / units * roots[:, None], (y - middle) * roots, is_kept, basis.terms, slight)
+
+    units, is_complete = units[: len(fit.theta)], ~x[:, gap_flags].any(axis=1)
+    theta = fit.theta / units
     theta[0] += middle
     return Pilot(
         columns=columns,
-        basis=basis.at_degree(degree),
+        basis=basis.at_degree(fit.degree),
         theta=theta[:, None],
-        root=root,
-        scale=scale,
-        spread=float(y[was_kept].std()) or spread,
+        root=fit.root / units[:, None],
+        scale=max(fit.scale, slight),
+        spread=float(y[fit.is_kept].std()) or spread,
         slight=slight,
-        doubt=_doubt(sizes[is_complete] / scale, leverages[is_complete]),
+        misfit=_misfit(fit.sizes[is_complete] / max(fit.scale, slight), fit.leverages[is_complete]),
         usual_weight=usual_weight,
         gap_flags=gap_flags,
         mode=mode,
     )
 
 
-def _best_degree(whitened: Array, y: Array, is_kept: Array, terms: Terms) -> tuple[int, Array, Array]:
-    """The degree whose fit of the kept rows predicts best, with each row's studentised error and leverage under it.
+class _Fit(NamedTuple):
+    """Of the kept rows. `sizes` and `leverages` are those of every row."""
 
-    The terms come orthonormal on those rows, so each degree only adds to the fit of the last.
-    """
+    is_kept: Array
+    degree: int
+    theta: Array
+    root: Array
+    sizes: Array  # of the studentised errors
+    leverages: Array
+
+    @property
+    def scale(self) -> float:
+        return float(np.median(self.sizes[self.is_kept])) / MEDIAN_SIZE
+
+
+def _trimmed_fit(z: Array, y: Array, is_kept: Array, terms: Terms, least_scale: float) -> _Fit:
+    for _ in range(_ROUNDS):
+        fit = _best_fit(z, y, is_kept, terms)
+        is_kept = fit.sizes <= _TRIMMED * max(fit.scale, least_scale)
+        if np.count_nonzero(is_kept != fit.is_kept) <= len(y) // 500:
+            break
+    return fit
+
+
+def _best_fit(z: Array, y: Array, is_kept: Array, terms: Terms) -> _Fit:
+    """At the lowest degree that predicts about as well as any."""
+    kept = z[is_kept]
+    gram = kept.T @ kept
+    gram[np.diag_indices_from(gram)] += _RIDGE + 1e-13 * gram.diagonal()
+    root = lapack.dtrtri(lapack.dpotrf(gram)[0])[0]
+    whitened = z @ root  # orthonormal on the kept rows, so each degree only adds to the fit of the last
     pulls = (y * is_kept) @ whitened
-    errors, leverages, fits = y, np.zeros(len(y)), []
-    for start, stop in pairwise([0, *terms.table.ends[1:]]):
-        further = whitened[:, start:stop]
+    errors, leverages, fits, held_out = y, np.zeros(len(y)), [], []
+    for degree, (start, stop) in enumerate(pairwise([0, *terms.table.ends[1:]]), 1):
+        further, own_root = whitened[:, start:stop], root[:stop, :stop]
         errors, leverages = errors - further @ pulls[start:stop], leverages + np.vecdot(further, further)
         variances = np.maximum(1 + np.where(is_kept, -leverages, leverages), 1e-9)
-        fits.append((abs(errors) / np.where(is_kept, variances, 1), abs(errors) / np.sqrt(variances), leverages))
-    held_out = np.array([each[0] for each in fits])
+        fits.append(
+            _Fit(is_kept, degree, own_root @ pulls[:stop], own_root, abs(errors) / np.sqrt(variances), leverages)
+        )
+        held_out.append(abs(errors) / np.where(is_kept, variances, 1))
     losses = np.minimum(held_out, 10 * np.median(held_out, axis=1).min()).mean(axis=1)
-    best = int(np.argmax(losses <= 1.02 * losses.min()))
-    return best + 1, *fits[best][1:]
+    return fits[np.argmax(losses <= 1.02 * losses.min())]
 
 
-def _doubt(sizes: Array, leverages: Array) -> float:
+def _misfit(sizes: Array, leverages: Array) -> float:
     """From the rows of most leverage, at which a polynomial that only mimics the truth errs most."""
     if len(sizes) < _ROWS_PER_TERM:
         return 1.0

@@ -1,4 +1,4 @@
-"""`find_screen`: which values are gross errors, judged on all the rows."""
+"""`find_rule`: which values are gross errors, judged on all the rows."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ from fitline.core.threads import serial_blas
 from fitline.core.types import Array
 from fitline.outliers.judge import LIKELY, Judge, tries_among
 from fitline.outliers.pilot import fit_pilot
-from fitline.outliers.screen import Screen
+from fitline.outliers.rule import OutlierRule
+from fitline.outliers.slips import columns_with_slips
 from fitline.outliers.tails import FEWEST_SIZES, LEAST_RATIO, MOST_OUTLYING, Break, Tail
 
 _PILOT_ROWS, _PILOT_CELLS = 3000, 500_000
@@ -28,9 +29,9 @@ Measure = Callable[[Rows], Array]  # a size for each row
 
 
 @serial_blas()
-def find_screen(
+def find_rule(
     source: Source, sample: Rows, ranges: Ranges, categories: Sequence[range] = (), gap_flags: Sequence[int] = ()
-) -> Screen | None:
+) -> OutlierRule | None:
     """The rule that tells the gross errors among a source's rows, if it has any.
 
     `ranges` are those of all its rows. `categories` and `gap_flags` say which 0/1 columns stand for what.
@@ -58,18 +59,19 @@ def find_screen(
         if limit := _limit(extremes, distance, judge, judge.are_wrong_values, chance):
             bounds[distance.column] = distance.bounds(limit)
     limit = _limit(errors, pilot.sizes, judge, judge.are_wrong_targets, LIKELY)
+    slips = columns_with_slips(few, list(gap_flags), bounds)
     if limit:
-        return Screen(bounds, pilot.sizes, limit)
-    return Screen(bounds) if bounds else None
+        return OutlierRule(bounds, pilot.sizes, limit, slips)
+    return OutlierRule(bounds, slips=slips) if bounds or slips else None
 
 
-def far_cluster(sample: Rows, ranges: Ranges) -> Screen | None:
+def far_cluster(sample: Rows, ranges: Ranges) -> OutlierRule | None:
     """The rule for a few rows that stand apart in some column. They may be right, and yet decide a fit."""
     few, bounds = sample.sample(_PILOT_ROWS), {}
     for distance in _suspect_columns(few, ranges):
         if breaks := Tail.of(distance(few)).breaks(LIKELY / sample.n_columns, least_ratio=2):
             bounds[distance.column] = distance.bounds(breaks[0].limit)
-    return Screen(bounds) if bounds else None
+    return OutlierRule(bounds) if bounds else None
 
 
 @dataclass(frozen=True)
@@ -114,10 +116,10 @@ class _Extremes:
         largest = np.arange(len(sizes))
         if len(sizes) > _MOST_FARTHEST:
             largest = np.sort(np.argpartition(sizes, -_MOST_FARTHEST)[-_MOST_FARTHEST:])
-        return cls(tail, sizes[largest], rows.take(largest))
+        return cls(tail, sizes[largest], rows.take(largest).chunk(slice(None)))
 
     def merge(self, other: _Extremes) -> _Extremes:
-        rows = joined([each.rows.chunk(slice(None)) for each in (self, other)])
+        rows = joined([self.rows, other.rows])
         return _Extremes.of(self.tail.merge(other.tail), np.r_[self.sizes, other.sizes], rows)
 
 

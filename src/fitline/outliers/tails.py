@@ -59,7 +59,7 @@ class Tail:
         return Tail(self.bins[self.sizes < limit], self.counts[self.sizes < limit])
 
     def breaks(self, chance: float, least_ratio: float = LEAST_RATIO) -> list[Break]:
-        """Those that a smooth tail has with less than this chance, the clearest first."""
+        """Those that a smooth tail has with less than this chance, the widest first."""
         if self.counts.sum() < FEWEST_SIZES:
             return []
         starts, ends = self._stretches(least_ratio)
@@ -68,7 +68,7 @@ class Tail:
         for i in np.lexsort((-starts, chances))[: np.count_nonzero(chances < chance)]:
             each = self._break(starts[i], ends[i], chances[i])
             found.setdefault(each.rows, each)
-        return list(found.values())
+        return sorted(found.values(), key=lambda each: -each.ratio)
 
     @cached_property
     def _logs(self) -> Array:

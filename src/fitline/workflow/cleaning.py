@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -19,13 +18,14 @@ from fitline.features.roles import ColumnRoles
 from fitline.features.row_filter import ROW, RowFilter
 from fitline.outliers.codes import codes_in, is_customary
 from fitline.outliers.patterns import pattern_of
-from fitline.outliers.screen import MOST_LISTED, Screen
-from fitline.outliers.search import find_screen
+from fitline.outliers.rule import MOST_LISTED, OutlierRule
+from fitline.outliers.search import find_rule
 from fitline.reading import FILE
 from fitline.workflow.preparing import Prepared, Preparer
 from fitline.workflow.table_model import CODE, FAR_FEATURE, FAR_TARGET, Outlier, Outliers
 
 _LISTED_FOR_A_CODE = 3  # rows
+_PLAUSIBLE = 4  # a fresh value may well be right, up to so many widths beyond its column's range
 
 
 def with_codes_as_gaps(preparer: Preparer) -> tuple[Prepared, list[Outlier]]:
@@ -66,14 +66,14 @@ def _rows_with(code: float, name: str, profile: Profile) -> list[Outlier]:
     return [Outlier(frame[ROW][i], profile.files[frame[FILE][i]], name, code, CODE) for i in rows]
 
 
-def gross_errors(prepared: Prepared) -> Screen | None:
+def gross_errors(prepared: Prepared) -> OutlierRule | None:
     preparation = prepared.preparation
     # A logarithm shrinks a target that is far too large to the size of an ordinary error.
     if preparation.log_target and (
-        screen := gross_errors(replace(prepared, preparation=replace(preparation, log_target=False)))
+        rule := gross_errors(replace(prepared, preparation=replace(preparation, log_target=False)))
     ):
-        return replace(screen, error_sizes=screen.error_sizes and partial(_in_target_units, screen.error_sizes))
-    return find_screen(
+        return replace(rule, undoes_logarithm=True)
+    return find_rule(
         prepared.source(stage="Looking for bad rows"),
         prepared.sample(),
         prepared.ranges,
@@ -82,11 +82,7 @@ def gross_errors(prepared: Prepared) -> Screen | None:
     )
 
 
-def _in_target_units(error_sizes: Callable[[Rows], Array], rows: Rows) -> Array:
-    return error_sizes(replace(rows, y=np.exp(rows.targets)))
-
-
-def coded_rows(prepared: Prepared, roles: ColumnRoles) -> Screen | None:
+def coded_rows(prepared: Prepared, roles: ColumnRoles) -> OutlierRule | None:
     """The rule for the rows with a code, in a fit that takes codes for numbers."""
     if not (codes := _codes_by_column(prepared, roles)):
         return None
@@ -97,16 +93,18 @@ def coded_rows(prepared: Prepared, roles: ColumnRoles) -> Screen | None:
             below, above = [code for code in codes[name] if code < 0], [code for code in codes[name] if code > 0]
             bounds[place] = max(below, default=2 * low - high), min(above, default=2 * high - low)
     targets = np.array(codes.get(roles.target, ()))
-    return Screen(bounds, partial(_has_target, np.log(targets) if prepared.preparation.log_target else targets), 1.0)
+    return OutlierRule(
+        bounds, partial(_has_target, np.log(targets) if prepared.preparation.log_target else targets), 1.0
+    )
 
 
 def _has_target(targets: Array, rows: Rows) -> Array:
     return np.isin(rows.selected(rows.targets)[:, 0], targets)
 
 
-def outliers_in(prepared: Prepared, screen: Screen) -> Outliers:
-    """The rows that a screen catches, in the table's own terms."""
-    catch = screen.catch(prepared.source(RowPlaces(), "Naming the bad rows"), by_key=True)
+def outliers_in(prepared: Prepared, rule: OutlierRule) -> Outliers:
+    """The rows that a rule catches, in the table's own terms."""
+    catch = rule.catch(prepared.source(RowPlaces(), "Naming the bad rows"), by_key=True)
     preparation, worst = prepared.preparation, []
     encodings = [each for each in preparation.encodings for _ in each.term_roles]
     for cell in catch.worst:
@@ -123,26 +121,25 @@ def outliers_in(prepared: Prepared, screen: Screen) -> Outliers:
     return Outliers(catch.rows, worst)
 
 
-def filter_of(prepared: Prepared, screen: Screen) -> RowFilter:
-    """The table's filter, which now sets aside what the screen catches too."""
-    return replace(prepared.row_filter, outliers=partial(_are_outliers, prepared.preparation, screen))
+def filter_of(prepared: Prepared, rule: OutlierRule) -> RowFilter:
+    """The table's filter, which now sets aside what the rule catches too."""
+    return replace(prepared.row_filter, outliers=partial(_are_outliers, prepared.preparation, rule))
 
 
-def without_outliers(preparer: Preparer, prepared: Prepared, screen: Screen) -> Prepared:
+def without_outliers(preparer: Preparer, prepared: Prepared, rule: OutlierRule) -> Prepared:
     """The table read again, as if those rows had never been in it.
 
     The model has learned nothing of values as far out as theirs, and takes any that it meets for gaps.
     """
-    after, bounds = preparer.prepare(filter_of(prepared, screen)), {}
+    after, bounds = preparer.prepare(filter_of(prepared, rule)), {}
     for name, place in prepared.preparation.number_places.items():
-        if place in screen.bounds:
-            (low, high), (lowest, highest) = screen.bounds[place], prepared.profile.ranges[name]
-            first, last = after.profile.ranges.get(name, (low, high))
-            width = last - first  # within which a fresh value may well be right
-            bounds[name] = (
-                min(low, first - width) if lowest <= low else -np.inf,
-                max(high, last + width) if highest >= high else np.inf,
-            )
+        if place in rule.bounds:
+            first, last = after.profile.ranges.get(name, rule.bounds[place])
+            allowed = _PLAUSIBLE * (last - first)
+            low, high = min(rule.bounds[place][0], first - allowed), max(rule.bounds[place][1], last + allowed)
+            lowest, highest = prepared.profile.ranges[name]
+            if lowest <= low or highest >= high:
+                bounds[name] = low if lowest <= low else -np.inf, high if highest >= high else np.inf
     encodings = [
         replace(each, bounds=bounds[each.column])
         if isinstance(each, Number) and each.column in bounds and not each.is_date
@@ -152,5 +149,5 @@ def without_outliers(preparer: Preparer, prepared: Prepared, screen: Screen) -> 
     return replace(after, preparation=replace(after.preparation, encodings=encodings))
 
 
-def _are_outliers(preparation: Preparation, screen: Screen, frame: pl.DataFrame) -> Array:
-    return screen(preparation.rows(frame))
+def _are_outliers(preparation: Preparation, rule: OutlierRule, frame: pl.DataFrame) -> Array:
+    return rule(preparation.rows(frame))

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from fitline.core.progress import Progress, quietly
@@ -24,7 +25,7 @@ from fitline.features.profile import Profile
 from fitline.features.roles import assign_roles
 from fitline.fitting.fit import Fit
 from fitline.fitting.train import train
-from fitline.outliers.screen import Screen
+from fitline.outliers.rule import OutlierRule
 from fitline.reading import Table
 from fitline.selection.folds import Time
 from fitline.selection.search import Candidates, rival_degrees
@@ -114,9 +115,9 @@ def _without_errors(preparer: Preparer, progress: Progress) -> _Fitted:
     """The automatic fit, which reads codes as gaps and sets gross errors aside."""
     prepared, coded = with_codes_as_gaps(preparer)
     found = Outliers()
-    if screen := gross_errors(prepared):
-        found = outliers_in(prepared, screen)
-        prepared = without_outliers(preparer, prepared, screen)
+    if rule := gross_errors(prepared):
+        found = outliers_in(prepared, rule)
+        prepared = without_outliers(preparer, prepared, rule)
     choice = _choose(_candidates(prepared, preparer.options), preparer, prepared, progress)
     return _Fitted(prepared, choice, found.set_aside(coded))
 
@@ -127,7 +128,7 @@ def _plainly(preparer: Preparer, progress: Progress) -> _Fitted:
     choice = _choose(_candidates(prepared, preparer.options), preparer, prepared, progress)
     errors = coded_rows(prepared, preparer.roles) or gross_errors(prepared)
     if suspects := suspects_of(choice.fit, errors, prepared.source(), prepared.sample()):
-        return _Fitted(prepared, choice, outliers_in(prepared, suspects.screen), suspects.are_decisive)
+        return _Fitted(prepared, choice, outliers_in(prepared, suspects.rule), suspects.are_decisive)
     return _Fitted(prepared, choice, Outliers())
 
 
@@ -138,9 +139,9 @@ def _robustly(preparer: Preparer, progress: Progress) -> _Fitted:
     spec = robust_spec(candidates, prepared.sample(preparer.roles.key), _splitting(preparer, prepared))
     fit, found = train(spec, prepared.source()), Outliers()
     if fit.seen.rows < prepared.profile.rows:
-        screen = Screen.of_robust_fit(fit)
-        found = outliers_in(prepared, screen)
-        prepared = preparer.filtered(prepared, filter_of(prepared, screen))
+        rule = OutlierRule.of_robust_fit(fit)
+        found = outliers_in(prepared, rule)
+        prepared = preparer.filtered(prepared, filter_of(prepared, rule))
         _refuse_one_common_target(prepared)
     candidates = replace(Candidates.named(spec, rival_degrees(spec.terms)), strengths=[0.0])
     choice = _choose(candidates, preparer, prepared, progress, trained=fit)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from fitline.core.types import Array
 from fitline.fitting.fit import Fit
 from fitline.fitting.losses import OUTLYING
 from fitline.fitting.robust import weighing_of
+from fitline.outliers.slips import Slips
 
 MOST_LISTED = 100
 
@@ -37,13 +38,15 @@ class Catch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Screen:
+class OutlierRule:
     bounds: dict[int, tuple[float, float]]  # for some columns, the low and high that ordinary values stay within
     error_sizes: Callable[[Rows], Array] | None = None
     error_limit: float = np.inf
+    slips: Sequence[Slips] = ()
+    undoes_logarithm: bool = False  # it judges a logged target in its own units
 
     @classmethod
-    def of_robust_fit(cls, fit: Fit) -> Screen:
+    def of_robust_fit(cls, fit: Fit) -> OutlierRule:
         """The rows that it gives no weight. The bounds only tell which value is to blame."""
         low, high = fit.seen.ranges.low, fit.seen.ranges.high
         reach = (high - low) / 2
@@ -63,20 +66,27 @@ class Screen:
 
     def _blame(self, rows: Rows) -> tuple[Array, Array]:
         """Each row's excess, and the column that has it, or -1 for the target. A far column explains a large error."""
+        if self.undoes_logarithm:
+            rows = replace(rows, y=np.exp(rows.targets))
         excess = self.error_sizes(rows) / self.error_limit if self.error_sizes else np.zeros(len(rows))
         columns = np.full(len(rows), -1)
-        for j, (low, high) in self.bounds.items():
-            values = rows.column(j)
-            own = 1 + np.maximum(low - values, values - high) / (high / 2 - low / 2)
+        for j, own in self._column_excesses(rows):
             is_blamed = (own >= 1) & ((columns < 0) | (own > excess)) & (rows.selected_weights() > 0)
             excess[is_blamed], columns[is_blamed] = own[is_blamed], j
         return excess, columns
 
+    def _column_excesses(self, rows: Rows) -> Iterator[tuple[int, Array]]:
+        for j, (low, high) in self.bounds.items():
+            values = rows.column(j)
+            yield j, 1 + np.maximum(low - values, values - high) / (high / 2 - low / 2)
+        for test in self.slips:
+            yield test.column, test(rows)
 
-def _catch(screen: Screen, by_key: bool, rows: Rows) -> Catch:
+
+def _catch(rule: OutlierRule, by_key: bool, rows: Rows) -> Catch:
     catch = Catch(0, [])
     for part in rows.parts():
-        excess, columns = screen._blame(part)
+        excess, columns = rule._blame(part)
         index = np.flatnonzero(excess >= 1)
         worst = index[np.argsort(-excess[index], kind="stable")[:MOST_LISTED]]
         chunk = part.take(worst).chunk(slice(None))
