@@ -36,7 +36,7 @@ def lasso():
         rng = np.random.default_rng(0)
         X = rng.normal(size=(n, k))
         y = X[:, :5].sum(axis=1) + rng.normal(size=n)
-        folds = KFold(5, shuffle=True, random_state=0)
+        folds = 5 if n > 1000 else KFold(5, shuffle=True, random_state=0)  # with few rows, the folds move alpha
         ours = fitline.LassoCV(cv=folds, normalize=False)
         alphas = ours.fit(X, y).alphas_
         peers = {

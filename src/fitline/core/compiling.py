@@ -18,7 +18,12 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so Numba need not count references.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_SHARED_SOURCES = "compiling.py", "simd.py", "double_double.py"  # what kernels in other files are built from
+_SHARED_SOURCES = (
+    "compiling.py",
+    "simd.py",
+    "double_double.py",
+    "kernels.py",
+)  # what kernels in other files are built from
 
 
 def kernel(function: _Function) -> _Function:

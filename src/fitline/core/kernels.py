@@ -62,7 +62,7 @@ def read(columns: Array, j: int, row: int, count: int, spare: int) -> Any:
 
 
 @helper
-def _fetch(columns: Array, j: int, row: int) -> None:
+def fetch(columns: Array, j: int, row: int) -> None:
     """Start bringing a strip of column j into the cache. Interleaved columns each fetch a share of it."""
     stride, size = columns[j, 1], columns[j, 2]
     address = columns[j, 0] + row * stride + (0 if stride == size else j * (STRIP - 1) * size)
@@ -91,7 +91,7 @@ def _log_sum(line: int) -> float:
 
 
 @helper
-def _term(recipe: Array, factors: Array, t: int, at: int, step: int) -> Any:
+def term_of(recipe: Array, factors: Array, t: int, at: int, step: int) -> Any:
     column, parent = load(at + recipe[t, 0] * step), load(at + recipe[t, 1] * step)
     a, b = factors[t, 0], factors[t, 1]
     if a == 0.0 and b == 0.0:
@@ -133,7 +133,7 @@ def _add_tiles(tiles: Array, sums: Array, start: int, strips: int, size: int, co
         for strip in range(strips):
             j = t
             while j < len(columns) and len(tiles) >= _FETCHING_TILES:
-                _fetch(columns, j, row + strip * STRIP)
+                fetch(columns, j, row + strip * STRIP)
                 j += len(tiles)
             for lane in range(STRIP // LANES):
                 at = start + strip * size + lane * 8 * LANES
@@ -192,7 +192,7 @@ def scan(
         for j in range(k + targets):
             line = at + (1 + j if j < k else terms + j - k) * step
             if len(tiles) < _FETCHING_TILES:
-                _fetch(columns, j, row + 4 * STRIP)
+                fetch(columns, j, row + 4 * STRIP)
             x = read(columns, j, row, count, line)
             if live < STRIP:
                 x = where_positive(load(weights), x, muladd(x, 0.0, stand_in[j]))  # a NaN stays one
@@ -201,7 +201,7 @@ def scan(
             store(line, muladd(x, scaling[j, 1], -scaling[j, 0] * scaling[j, 1]))  # rounds as x - centre does
         store(at, strip_of(1.0))
         for t in range(len(recipe)):
-            store(at + (1 + k + t) * step, _term(recipe, factors, t, at, step))
+            store(at + (1 + k + t) * step, term_of(recipe, factors, t, at, step))
         distance = strip_of(0.0)
         for m in range(directions):
             along = _mixed(metric[0], metric[1], metric[2], m, at, step)
@@ -244,17 +244,17 @@ def evaluate(
     for row in range(0, n_rows, STRIP):
         count = n_rows - row if n_rows - row < STRIP else STRIP
         for j in range(k):
-            _fetch(columns, j, row + 2 * STRIP)
+            fetch(columns, j, row + 2 * STRIP)
             store(at + (1 + j) * LINE, (read(columns, j, row, count, spare) - scaling[j, 0]) * scaling[j, 1])
         for t in range(stored - 1 - k):
-            store(at + (1 + k + t) * LINE, _term(recipe, factors, t, at, LINE))
+            store(at + (1 + k + t) * LINE, term_of(recipe, factors, t, at, LINE))
         for m in range(width):
             result = strip_of(0.0)
             for part in range(m, len(mix[0]) - 1 if squared else m + 1):
                 value = strip_of(0.0)
                 for entry in range(mix[0][part], mix[0][part + 1]):
                     line = mix[1][entry]
-                    term = load(at + line * LINE) if line < stored else _term(recipe, factors, line - 1 - k, at, LINE)
+                    term = load(at + line * LINE) if line < stored else term_of(recipe, factors, line - 1 - k, at, LINE)
                     value = muladd(mix[2][entry], term, value)
                 result = muladd(value, value, result) if squared else value
             target = out.ctypes.data + 8 * (row * width + m)

@@ -21,6 +21,7 @@ OUTLYING = 4.685  # scales
 @dataclass(frozen=True)
 class Loss(ABC):
     name: ClassVar[str]
+    bend: ClassVar[float]  # the size at which it changes its form
     rejects: ClassVar[bool]  # it gives far rows no weight at all, so it has several minima
 
     @abstractmethod
@@ -37,13 +38,13 @@ class Huber(Loss):
 
     name = "huber"
     rejects = False
-    _BEND = 1.345
+    bend = 1.345
 
     def weights(self, sizes: Array) -> Array:
-        return np.asarray(self._BEND / np.maximum(sizes, self._BEND))
+        return np.asarray(self.bend / np.maximum(sizes, self.bend))
 
     def curvatures(self, sizes: Array) -> Array:
-        return sizes <= self._BEND
+        return sizes <= self.bend
 
 
 class Bisquare(Loss):
@@ -51,6 +52,7 @@ class Bisquare(Loss):
 
     name = "bisquare"
     rejects = True
+    bend = OUTLYING
 
     def weights(self, sizes: Array) -> Array:
         return np.square(self._nearness(sizes))
@@ -65,7 +67,7 @@ class Bisquare(Loss):
         return np.asarray(1 - nearness * nearness * nearness)
 
     def _nearness(self, sizes: Array) -> Array:
-        return np.asarray(1 - np.square(np.minimum(sizes / OUTLYING, 1)))
+        return np.asarray(1 - np.square(np.minimum(sizes / self.bend, 1)))
 
 
 def loss_named(name: object) -> Loss:

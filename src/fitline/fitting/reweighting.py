@@ -18,8 +18,9 @@ from fitline.core.polynomial import Polynomial
 from fitline.core.rows import Rows, Source
 from fitline.core.threads import spread
 from fitline.core.types import EPS, Array
-from fitline.fitting.losses import MEDIAN_SIZE, Huber, Loss
+from fitline.fitting.losses import MEDIAN_SIZE, OUTLYING, Huber, Loss
 from fitline.fitting.predictor import Predictor
+from fitline.fitting.pulls import pulls_and_sizes
 from fitline.solvers.objective import Objective
 from fitline.solvers.system import System
 
@@ -107,6 +108,28 @@ class _Pass:
 
 
 @dataclass(frozen=True, eq=False)
+class _Gradient:
+    pulls: Array
+    sizes: NearMedian
+
+    def merge(self, other: _Gradient) -> _Gradient:
+        return _Gradient(self.pulls + other.pulls, self.sizes.merge(other.sizes))
+
+
+class _Proposal(NamedTuple):
+    """Where a pass would go next."""
+
+    system: System  # of the last digest
+    theta: Array  # in its basis
+    sizes: NearMedian
+
+    @classmethod
+    def of(cls, found: _Pass, objective: Objective) -> _Proposal:
+        system = System(found.digest, objective)
+        return cls(system, system.best_theta(), found.sizes)
+
+
+@dataclass(frozen=True, eq=False)
 class _Passes:
     source: Source
     objective: Objective
@@ -114,36 +137,52 @@ class _Passes:
 
     def make(self, weighing: Weighing, leeway: float = 1.0) -> _Pass:
         """`leeway` is the share by which the scale may be off."""
-        window = 1 + leeway + MOST_KEPT / 4 / len(self.source)
-        return over_parts(partial(_part_of_pass, weighing, self.open_directions, window), self.source)
+        return over_parts(partial(_part_of_pass, weighing, self.open_directions, self._window(leeway)), self.source)
+
+    def _window(self, leeway: float) -> tuple[float, float]:
+        width = 1 + leeway + MOST_KEPT / 4 / len(self.source)
+        return MEDIAN_SIZE / width, MEDIAN_SIZE * width
+
+    def _proposal(self, weighing: Weighing, leeway: float, last: _Proposal, is_closing_in: bool) -> _Proposal:
+        """Near the minimum the weights hardly change, so the last digest serves, and a pass needs only the gradient."""
+        if is_closing_in and leeway < 1 and not self.open_directions:
+            basis, polynomial = last.system.digest.basis, weighing.polynomial
+            theta = _theta_in(basis, polynomial.basis, polynomial.theta)
+            found = over_parts(partial(_part_of_gradient, weighing, basis, theta, self._window(leeway)), self.source)
+            if np.isfinite(found.pulls).all():  # unless a far row's terms overflow
+                step = last.system.newton_step(found.pulls[:, None], theta[:, None])[0]
+                return _Proposal(last.system, theta[:, None] + step, found.sizes)
+        return _Proposal.of(self.make(weighing, leeway), self.objective)
 
     def repeat(self, weighing: Weighing, found: _Pass, tolerance: float, stride: float) -> Minimum:
         """Go on from a weighing, and the pass that it has made."""
         basis, digest = found.digest.basis, found.digest
         to_fitted = digest.as_rows()[0] * np.sqrt(digest.weight / digest.rows)  # from θ to a vector of their size
         theta, scale = _theta_in(basis, weighing.polynomial.basis, weighing.polynomial.theta), weighing.scale
+        proposal = _Proposal.of(found, self.objective)
         history, last_moved = _Extrapolation(), 0.0
         for count in range(1, _MOST_PASSES + 1):
-            system = System(found.digest, self.objective)
-            step = stride * (_theta_in(basis, found.digest.basis, system.best_theta()) - theta)
+            step = stride * (_theta_in(basis, proposal.system.digest.basis, proposal.theta) - theta)
             rounding = 32 * EPS * float(np.linalg.norm(abs(to_fitted) @ abs(theta + step))) + 1e-150
             new_scale = scale
             if count < _MOST_RESCALED:
                 # As many errors as terms can be made 0, so a scale that counted them could dwindle to nothing.
-                median = found.sizes.median(skipped=system.rank + 1 if weighing.loss.rejects else 0)
+                median = proposal.sizes.median(skipped=proposal.system.rank + 1 if weighing.loss.rejects else 0)
                 new_scale = max(scale * median / MEDIAN_SIZE, 32 * rounding)
 
             change = np.append(to_fitted @ step, new_scale - scale)
             moved = float(np.linalg.norm(change))
             # Where steps shrink quickly, all those to come add up to a small share of this one.
-            to_come = moved * min(1, 3 * moved / last_moved) if last_moved else moved
-            is_reached, last_moved = to_come <= tolerance * new_scale + rounding, moved
+            to_come = moved * np.clip(3 * moved / last_moved, 0.1, 1) if last_moved else moved
+            is_reached = bool(to_come <= tolerance * new_scale + rounding)
+            is_closing_in = count == 1 or moved < last_moved / 2
+            last_moved = moved
             theta, scale = history.extrapolated(theta + step, new_scale, change)
             polynomial = Polynomial(basis, theta[:, None], through_origin=not self.objective.fit_intercept)
             weighing = Weighing(weighing.loss, polynomial, scale)
             if is_reached:
                 break
-            found = self.make(weighing, leeway=min(10 * moved / new_scale, 1e3))
+            proposal = self._proposal(weighing, min(10 * moved / new_scale, 1e3), proposal, is_closing_in)
         return Minimum(weighing, count, is_reached)
 
 
@@ -151,7 +190,9 @@ def _theta_in(wanted: Basis, basis: Basis, theta: Array) -> Array:
     return np.asarray(basis.change_to(wanted) @ theta[:, 0])
 
 
-def _part_of_pass(weighing: Weighing, open_directions: Evaluator | None, window: float, part: Rows) -> _Pass | None:
+def _part_of_pass(
+    weighing: Weighing, open_directions: Evaluator | None, window: tuple[float, float], part: Rows
+) -> _Pass | None:
     sizes = weighing.sizes(part)
     weights = weighing.loss.weights(sizes)
     if open_directions:
@@ -160,7 +201,16 @@ def _part_of_pass(weighing: Weighing, open_directions: Evaluator | None, window:
     if not (digest := digest_rows(part, weighing.polynomial.basis.terms)):
         return None
     counted = sizes if digest.rows == len(part) else sizes[part.selected_weights() > 0]
-    return _Pass(digest, NearMedian.of(counted, MEDIAN_SIZE / window, MEDIAN_SIZE * window))
+    return _Pass(digest, NearMedian.of(counted, *window))
+
+
+def _part_of_gradient(
+    weighing: Weighing, basis: Basis, theta: Array, window: tuple[float, float], part: Rows
+) -> _Gradient:
+    pulls, sizes = pulls_and_sizes(part, basis, theta, weighing.scale, weighing.loss)
+    if part.weights is not None:
+        sizes = sizes[part.weights > 0]
+    return _Gradient(pulls, NearMedian.of(sizes[sizes < OUTLYING] if weighing.loss.rejects else sizes, *window))
 
 
 def _open_directions(digest: Digest, objective: Objective) -> Evaluator | None:

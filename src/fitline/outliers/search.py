@@ -54,14 +54,15 @@ def find_rule(
     errors, *tails = source.reduce(partial(_extremes, [pilot.sizes, *distances]), _merge_each)
     far = [(distance, tail) for distance, tail in zip(distances, tails, strict=True) if tail.tail.breaks(chance)]
     judge = Judge(sample, near, pilot, categories, [distance.column for distance, _ in far])
-    bounds = {}
+    bounds, ordinary = {}, {}
     for distance, extremes in far:
-        if limit := _limit(extremes, distance, judge, judge.are_wrong_values, chance):
-            bounds[distance.column] = distance.bounds(limit)
-    limit = _limit(errors, pilot.sizes, judge, judge.are_wrong_targets, LIKELY)
-    slips = columns_with_slips(few, list(gap_flags), bounds)
-    if limit:
-        return OutlierRule(bounds, pilot.sizes, limit, slips)
+        if found := _lowest_break(extremes, distance, judge, judge.are_wrong_values, chance):
+            bounds[distance.column] = distance.bounds(found.limit)
+            ordinary[distance.column] = distance.bounds(1.5 * found.start)
+    found = _lowest_break(errors, pilot.sizes, judge, judge.are_wrong_targets, LIKELY)
+    slips = columns_with_slips(few, list(gap_flags), ordinary)
+    if found:
+        return OutlierRule(bounds, pilot.sizes, found.limit, slips)
     return OutlierRule(bounds, slips=slips) if bounds or slips else None
 
 
@@ -135,11 +136,11 @@ def _merge_each(first: list[_Extremes], second: list[_Extremes]) -> list[_Extrem
     return list(map(merge, first, second)) if first and second else first or second
 
 
-def _limit(
+def _lowest_break(
     extremes: _Extremes, measure: Measure, judge: Judge, are_wrong: Callable[[Rows, Break], bool], chance: float
-) -> float | None:
-    """The lowest limit beyond which the rows are wrong, found one break at a time."""
-    tail, limit = extremes.tail, np.inf
+) -> Break | None:
+    """The lowest break beyond which the rows are wrong, found one break at a time."""
+    tail, limit, lowest = extremes.tail, np.inf, None
     allowed = MOST_OUTLYING * tail.counts.sum()
     while breaks := [each for each in tail.breaks(chance) if each.rows <= allowed]:
         sampled = measure(judge.sample)
@@ -151,7 +152,8 @@ def _limit(
                 )
             if len(suspects) and are_wrong(suspects.chunk(slice(None)), found):
                 tail, limit, allowed = tail.below(found.limit), found.limit, allowed - found.rows
+                lowest = found
                 break
         else:
             break
-    return limit if limit < np.inf else None
+    return lowest

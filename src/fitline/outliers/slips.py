@@ -4,7 +4,7 @@ fit by far, and meet it once the point is put back.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +31,7 @@ class Slips:
     high: float
     fits: tuple[Pilot, Pilot]  # a curve and a line, of the rows whose values are all inner ones
     scale: float  # of their errors near those edges
+    ordinary: tuple[float, float]  # a value outside this need not miss the fits, which so far out may be right by luck
 
     def __call__(self, rows: Rows) -> Array:
         """1 or more for each row with a slip."""
@@ -38,7 +39,10 @@ class Slips:
         is_outer = ((values < self.low) | (values > self.high)) & (rows.selected_weights() > 0)
         if is_outer.any():
             outer = rows.where(is_outer)
-            excess[is_outer] = self.misses(outer) * (self.errors_if_mended(outer).min(axis=0) < _MET)
+            is_odd = (values[is_outer] < self.ordinary[0]) | (values[is_outer] > self.ordinary[1])
+            excess[is_outer] = np.maximum(self.misses(outer), is_odd) * (
+                self.errors_if_mended(outer).min(axis=0) < _MET
+            )
         return excess
 
     @np.errstate(all="ignore")
@@ -72,8 +76,13 @@ class Slips:
         return Rows(x, rows.y)
 
 
-def columns_with_slips(sample: Rows, gap_flags: list[int], with_mistakes: Collection[int]) -> list[Slips]:
-    """The tests of the columns that have any. Those known to be `with_mistakes` need no further proof."""
+def columns_with_slips(
+    sample: Rows, gap_flags: list[int], with_mistakes: Mapping[int, tuple[float, float]]
+) -> list[Slips]:
+    """The tests of the columns that have any. Those known to be `with_mistakes` need no further proof.
+
+    For each of those it gives the range of ordinary values.
+    """
     x = sample.matrix()
     scores = robust_scores(x)
     is_inner, outermost = near_rows(scores), abs(scores).argmax(axis=1)
@@ -92,7 +101,8 @@ def columns_with_slips(sample: Rows, gap_flags: list[int], with_mistakes: Collec
     for j in np.flatnonzero(suspects & scores.any(axis=0)).tolist():
         near_edges = np.argsort(abs(scores[is_inner, j]))[-max(len(inner) // 12, 10) :]
         scale = max(curve.scale, float(np.median(errors[is_inner][near_edges])) / MEDIAN_SIZE)
-        test = Slips(j, x[is_inner, j].min(), x[is_inner, j].max(), (curve, line), scale)
+        low, high = x[is_inner, j].min(), x[is_inner, j].max()
+        test = Slips(j, low, high, (curve, line), scale, with_mistakes.get(j, (2 * low - high, 2 * high - low)))
         outer = sample.where(is_judged & (outermost == j))
         if j in with_mistakes or _has_slips(test, outer.where(test.misses(outer) >= 1), inner):
             found.append(test)

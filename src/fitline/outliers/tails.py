@@ -26,6 +26,7 @@ _LEAST_STEP = 0.05
 
 
 class Break(NamedTuple):
+    start: float
     limit: float  # in the middle of the break
     ratio: float  # of its two ends
     emptiness: float  # the ratio of the two sizes next to the limit
@@ -114,6 +115,7 @@ class Tail:
         middle = (logs[start] + logs[end]) / 2
         above = int(np.searchsorted(logs, middle))
         return Break(
+            start=math.exp(logs[start]),
             limit=math.exp(middle),
             ratio=math.exp(min(logs[end] - logs[start], 99)),
             emptiness=math.exp(min(logs[above] - logs[above - 1], 99)),
