@@ -91,7 +91,7 @@ _MISTAKES = {  # the column, the share of rows, a factor and a shift
 }
 
 
-def bad_rows(draws=100):
+def bad_rows(draws=50):
     """How often real rows are set aside, and how often a fit with mistakes is within 0.01 of one without."""
     rng = np.random.default_rng(0)
 

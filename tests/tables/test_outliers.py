@@ -187,6 +187,13 @@ def test_a_plain_fit_points_at_codes_however_many(rng, column):
     assert model.verdict == "suspect_rows" and 'na="-999"' in model.next_step and "150 rows" in str(model)
 
 
+def test_codes_that_decide_nothing_do_not_hide_typos_that_do(rng):
+    rows = table(rng, 5000)
+    rows.loc[:49, "a"], rows.loc[100:104, "y"] = -999, 1e5
+    model = fitline.fit(rows, "y", degree=1)
+    assert model.verdict == "suspect_rows" and (100, "y") in named(model)
+
+
 def test_a_far_row_that_decides_nothing_is_only_named(rng):
     rows = table(rng, 20_000)
     rows.loc[41, "y"] += 15

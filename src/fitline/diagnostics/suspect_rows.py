@@ -29,14 +29,18 @@ class Suspects(NamedTuple):
     are_decisive: bool
 
 
-def suspects_of(fit: Fit, errors: OutlierRule | None, source: Source, sample: Rows) -> Suspects | None:
-    """A fit's gross `errors` if it has any, and else any far cluster of rows that decides it."""
-    if errors:
-        others = measure(fit.predictor, kept_rows(source, errors.passes))
-        is_most = others.squares[0] < (1 - _SHARE_OF_ERROR) * fit.squared_errors[0]
-        return Suspects(errors, bool(is_most) or _harm(errors, fit, sample) > _HARM)
+def suspects_of(fit: Fit, rules: list[OutlierRule | None], source: Source, sample: Rows) -> Suspects | None:
+    """The first of the rules whose rows decide the fit, or else any. With none, a far cluster that decides it."""
+    found = [Suspects(rule, _decide(rule, fit, source, sample)) for rule in rules if rule]
+    if found:
+        return max(found, key=lambda suspects: suspects.are_decisive)
     cluster = far_cluster(sample, fit.seen.ranges) if len(sample) >= _ROWS_PER_TERM * fit.spec.terms.size else None
     return Suspects(cluster, True) if cluster and _harm(cluster, fit, sample) > _HARM_OF_CLUSTER else None
+
+
+def _decide(rule: OutlierRule, fit: Fit, source: Source, sample: Rows) -> bool:
+    others = measure(fit.predictor, kept_rows(source, rule.passes))
+    return bool(others.squares[0] < (1 - _SHARE_OF_ERROR) * fit.squared_errors[0]) or _harm(rule, fit, sample) > _HARM
 
 
 def _harm(rule: OutlierRule, fit: Fit, sample: Rows) -> float:

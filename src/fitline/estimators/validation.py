@@ -150,7 +150,7 @@ def _with_any_suspects(verdict: Verdict, spec: Spec, data: Dataset) -> Verdict:
     source = data.source
     sample = weighted_sample_of(source, sample_size(source.n_columns))
     fit = train(spec, source)
-    suspects = suspects_of(fit, find_rule(source, sample, fit.seen.ranges), source, sample)
+    suspects = suspects_of(fit, [find_rule(source, sample, fit.seen.ranges)], source, sample)
     if not (suspects and suspects.are_decisive):
         return verdict
     catch, names = suspects.rule.catch(source), data.form.names(source.n_columns)

@@ -126,8 +126,8 @@ def _plainly(preparer: Preparer, progress: Progress) -> _Fitted:
     """The fit of every row as it is, which only names its outliers."""
     prepared = preparer.prepare()
     choice = _choose(_candidates(prepared, preparer.options), preparer, prepared, progress)
-    errors = coded_rows(prepared, preparer.roles) or gross_errors(prepared)
-    if suspects := suspects_of(choice.fit, errors, prepared.source(), prepared.sample()):
+    rules = [coded_rows(prepared, preparer.roles), gross_errors(prepared)]
+    if suspects := suspects_of(choice.fit, rules, prepared.source(), prepared.sample()):
         return _Fitted(prepared, choice, outliers_in(prepared, suspects.rule), suspects.are_decisive)
     return _Fitted(prepared, choice, Outliers())
 
