@@ -1,0 +1,15 @@
+"""The adaptive model: a sum of components, each a column's line, curve or levels, or a product of two or three.
+
+Each component has a ridge penalty of its own, which the evidence sets. From rows to a model:
+
+    inputs      the numbers and level codes in a chunk of rows
+    blocks      each input's features: a line, the polynomials of a curve, or an indicator for each level
+    products    terms, which multiply up to three features
+    structure   which terms there are, and the prior on each
+    sums        all that the fit needs of the rows
+    evidence    the coefficients, and the priors that suit them best
+    screening   which products to try next
+    scales      the target as it is, its square root or its logarithm
+    search      those steps in rounds, on a sample
+    model       the result, as plain data
+"""

@@ -1,0 +1,119 @@
+"""The coefficients under given ridge penalties, and how firmly the rows hold each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas, lapack
+from scipy.sparse.linalg import LinearOperator, cg
+
+from fitline.adaptive.sums import FIRST_TERM, FewRows, Sums
+from fitline.core.caching import cached_property
+from fitline.core.types import EPS, Array
+
+Overlap = Callable[[Array], Array]  # from each level's effect to the weighted sum of all effects over each level's rows
+_TOLERANCE, _MOST_STEPS = 1e-5, 200
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """A variance here is over that of the noise in a row of weight 1, so it is the inverse of a ridge penalty."""
+
+    intercept: float
+    coefficients: Array
+    spent: Array  # each term's degrees of freedom: from 0 where the prior decides it, to 1 where the rows do
+    squared_error: float
+    root: Array | None  # `|root @ centred terms|²` is a row's leverage, the intercept aside; None with few rows
+    effects: Array  # of the many levels
+    spent_on_levels: Array
+
+    @cached_property
+    def freedom_spent(self) -> float:
+        return float(1 + self.spent.sum() + self.spent_on_levels.sum())
+
+
+def _inverse_factor(matrix: Array) -> Array:
+    """The lower triangle L with `L.T @ L = inv(matrix + I)`. The matrix is overwritten."""
+    diagonal = np.einsum("ii->i", matrix)
+    diagonal += 1 + diagonal * (4 * len(matrix) * EPS)  # more than rounding can have taken from it
+    if not len(matrix):
+        return matrix
+    return np.asarray(lapack.dtrtri(lapack.dpotrf(matrix.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0])
+
+
+def from_few_rows(rows: FewRows, variances: Array) -> tuple[Posterior, Array]:
+    """By way of the rows' covariance, which is the smaller matrix. Also each row's leverage, the intercept aside."""
+    spreads, y = np.sqrt(variances), rows.lines[1]
+    scaled = rows.lines[FIRST_TERM:] * spreads[:, None]
+    inverse = _inverse_factor(scaled.T @ scaled)
+    errors = inverse.T @ (inverse @ y)
+    coefficients = spreads * (scaled @ errors)
+    whitened = blas.dtrmm(1.0, inverse, scaled.T, lower=1, overwrite_b=1).T
+    posterior = Posterior(
+        intercept=float(rows.means[1] - rows.means[FIRST_TERM:] @ coefficients),
+        coefficients=coefficients,
+        spent=np.vecdot(whitened, whitened),
+        squared_error=float(errors @ errors),
+        root=None,
+        effects=np.zeros(0),
+        spent_on_levels=np.zeros(0),
+    )
+    return posterior, 1 - np.vecdot(inverse.T, inverse.T)
+
+
+def from_sums(
+    sums: Sums, variances: Array, level_variances: Array, overlap: Overlap | None = None, start: Array | None = None
+) -> Posterior:
+    """The effects of any many levels are sought from a `start`."""
+    spreads, centred = np.sqrt(variances), sums.centred
+    gram, pulls = centred[FIRST_TERM:, FIRST_TERM:], centred[1, FIRST_TERM:]
+    scaled = gram * spreads
+    scaled *= spreads[:, None]
+    root = _inverse_factor(scaled)
+    spent = 1 - np.vecdot(root.T, root.T)
+    root *= spreads
+    weights = sums.by_level[:, 0]
+    by_level = sums.by_level - np.outer(weights, sums.means)
+    effects, error = np.zeros(0), centred[1, 1]
+    if overlap:
+        effects, explained = _effects(sums, by_level, root, level_variances, overlap, start)
+        pulls, error = pulls - effects @ by_level[:, FIRST_TERM:], error - explained
+    coefficients = root.T @ (root @ pulls)
+    return Posterior(
+        intercept=float(sums.means[1] - sums.means[FIRST_TERM:] @ coefficients - weights @ effects / sums.weight),
+        coefficients=coefficients,
+        spent=np.maximum(spent, 0),
+        squared_error=max(float(error - coefficients @ (2 * pulls - gram @ coefficients)), 0.0),
+        root=root,
+        effects=effects,
+        spent_on_levels=weights / (weights + 1 / level_variances),  # as if no other term vied with a level
+    )
+
+
+def _effects(
+    sums: Sums, by_level: Array, root: Array, variances: Array, overlap: Overlap, start: Array | None
+) -> tuple[Array, float]:
+    """The levels' effects with the terms solved out, by conjugate gradients, and the squares that they alone explain."""
+    weights, with_target, with_terms = sums.by_level[:, 0], by_level[:, 1], by_level[:, FIRST_TERM:]
+
+    def centred_overlap(effects: Array) -> Array:
+        return np.asarray(overlap(effects) - weights * (weights @ effects / sums.weight))
+
+    def through_terms(pulls: Array) -> Array:
+        return np.asarray(with_terms @ (root.T @ (root @ pulls)))
+
+    def times(effects: Array) -> Array:
+        return np.asarray(centred_overlap(effects) + effects / variances - through_terms(effects @ with_terms))
+
+    shape, diagonal = (len(weights), len(weights)), weights + 1 / variances
+    effects, _ = cg(
+        LinearOperator(shape, times, dtype=float),
+        with_target - through_terms(sums.centred[1, FIRST_TERM:]),
+        start,
+        rtol=_TOLERANCE,
+        maxiter=_MOST_STEPS,
+        M=LinearOperator(shape, lambda pulls: pulls / diagonal, dtype=float),
+    )
+    return effects, float(effects @ (2 * with_target - centred_overlap(effects)))
