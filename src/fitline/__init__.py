@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     )
     from fitline.api.tables import fit
     from fitline.errors import ConvergenceWarning, DataWarning, DivergenceError, InputError, RankWarning
+    from fitline.estimators.adaptive import AdaptiveRegression
     from fitline.estimators.automatic import PolynomialRegressionCV
     from fitline.estimators.fixed import LinearRegression, PolynomialRegression
     from fitline.estimators.lasso import Lasso, LassoCV
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from fitline.solvers import GradientDescent, StochasticGradientDescent
 
 __all__ = [
+    "AdaptiveRegression",
     "ConvergenceWarning",
     "DataWarning",
     "DivergenceError",
@@ -56,6 +58,7 @@ _HOMES = {
     "api.plots": "plot_cost plot_cost_surface plot_degree_scores plot_fits plot_lasso_path plot_learning_curves",
     "api.tables": "fit",
     "errors": "ConvergenceWarning DataWarning DivergenceError InputError RankWarning",
+    "estimators.adaptive": "AdaptiveRegression",
     "estimators.automatic": "PolynomialRegressionCV",
     "estimators.fixed": "LinearRegression PolynomialRegression",
     "estimators.lasso": "Lasso LassoCV",

@@ -7,9 +7,11 @@ Each component has a ridge penalty of its own, which the evidence sets. From row
     products    terms, which multiply up to three features
     structure   which terms there are, and the prior on each
     sums        all that the fit needs of the rows
-    evidence    the coefficients, and the priors that suit them best
+    posterior   the coefficients under given priors
+    evidence    the priors that suit the rows best
     screening   which products to try next
     scales      the target as it is, its square root or its logarithm
     search      those steps in rounds, on a sample
-    model       the result, as plain data
+    training    the search, and then a fit of all rows or of further ones; `growth` adds the blocks that those need
+    model       the result, as plain data, with its `uncertainty` and its readable `parts`
 """

@@ -16,7 +16,7 @@ from fitline.core.types import Array
 
 HIGHEST_DEGREE = 32
 _KNOTS = 17
-_MARGIN = 0.25  # of the range: how far beyond it a line goes on
+_MARGIN = 3.0  # standard deviations: how far beyond its range a line goes on
 _RANKS = 0.5
 _FEWEST_AS_LEVELS, _MOST_AS_LEVELS, _ROWS_PER_LEVEL = 13, 60, 8
 
@@ -36,7 +36,7 @@ class Line(NamedTuple):
 
     def covering(self, low: float, high: float) -> Line:
         """With bounds that lie a margin beyond this range."""
-        margin = _MARGIN * (high - low)
+        margin = _MARGIN * self.scale
         return self._replace(low=low - margin, high=high + margin)
 
 

@@ -44,6 +44,11 @@ class State:
         """The inverse of each term's ridge penalty."""
         return self._per_noise(self.structure.variances[self.structure.owners] * self.shares)
 
+    @property
+    def effect_variances(self) -> Array:
+        """The same for each of the many levels."""
+        return self._per_noise(self.level_variances[self.many.owners])
+
     def _per_noise(self, variances: Array) -> Array:
         return np.asarray(variances * (self.rows / self.sums.weight / self.noise))
 
@@ -51,8 +56,7 @@ class State:
     def posterior(self) -> Posterior:
         if isinstance(self.sums, FewRows):
             return from_few_rows(self.sums, self.term_variances)[0]
-        level_variances = self._per_noise(self.level_variances[self.many.owners])
-        return from_sums(self.sums, self.term_variances, level_variances, self.overlap, self.start)
+        return from_sums(self.sums, self.term_variances, self.effect_variances, self.overlap, self.start)
 
     @cached_property
     def spent(self) -> Array:
@@ -75,7 +79,10 @@ class State:
         return replace(
             self,
             structure=replace(structure, variances=self._variances(squares), decays=decays),
-            noise=max((error + _NOISE_PRIOR * self.noise) / (max(self.rows - posterior.freedom_spent, 0.5) + _NOISE_PRIOR), _LEAST_NOISE),
+            noise=max(
+                (error + _NOISE_PRIOR * self.noise) / (max(self.rows - posterior.freedom_spent, 0.5) + _NOISE_PRIOR),
+                _LEAST_NOISE,
+            ),
             level_variances=np.maximum(level_squares / np.maximum(level_spent, 1e-300), self._least_variance),
             start=posterior.effects,
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +49,12 @@ class Sample(NamedTuple):
     def of(cls, inputs: Sequence[Input], chunk: Rows) -> Sample:
         weights = None if chunk.weights is None else chunk.weights.astype(np.float64)
         return cls(values_of(inputs, chunk), chunk.targets[:, 0].astype(np.float64), weights)
+
+    @classmethod
+    def each_of(cls, inputs: Sequence[Input], rows: Rows) -> Iterator[Sample]:
+        """The rows that have weight, a chunk at a time."""
+        chunks = (rows.chunk(span).without_zero_weights() for span in rows.spans(cells=2 * rows.n_columns))
+        return (cls.of(inputs, chunk) for chunk in chunks if len(chunk))
 
     @property
     def size(self) -> int:

@@ -63,17 +63,29 @@ def from_few_rows(rows: FewRows, variances: Array) -> tuple[Posterior, Array]:
     return posterior, 1 - np.vecdot(inverse.T, inverse.T)
 
 
-def from_sums(
-    sums: Sums, variances: Array, level_variances: Array, overlap: Overlap | None = None, start: Array | None = None
-) -> Posterior:
-    """The effects of any many levels are sought from a `start`."""
-    spreads, centred = np.sqrt(variances), sums.centred
-    gram, pulls = centred[FIRST_TERM:, FIRST_TERM:], centred[1, FIRST_TERM:]
-    scaled = gram * spreads
+def posterior_root(sums: Sums, variances: Array) -> tuple[Array, Array]:
+    """The `root` and the `spent` of a posterior."""
+    spreads = np.sqrt(variances)
+    scaled = sums.centred[FIRST_TERM:, FIRST_TERM:] * spreads
     scaled *= spreads[:, None]
     root = _inverse_factor(scaled)
     spent = 1 - np.vecdot(root.T, root.T)
     root *= spreads
+    return root, np.maximum(spent, 0)
+
+
+def whitened(root: Array, terms: Array) -> Array:
+    """`root @ terms`, at half the cost, since the root is a triangle."""
+    return np.asarray(blas.dtrmm(1.0, root, terms.T, side=1, lower=1, trans_a=1).T) if len(terms) else terms
+
+
+def from_sums(
+    sums: Sums, variances: Array, level_variances: Array, overlap: Overlap | None = None, start: Array | None = None
+) -> Posterior:
+    """The effects of any many levels are sought from a `start`."""
+    centred = sums.centred
+    gram, pulls = centred[FIRST_TERM:, FIRST_TERM:], centred[1, FIRST_TERM:]
+    root, spent = posterior_root(sums, variances)
     weights = sums.by_level[:, 0]
     by_level = sums.by_level - np.outer(weights, sums.means)
     effects, error = np.zeros(0), centred[1, 1]
@@ -84,7 +96,7 @@ def from_sums(
     return Posterior(
         intercept=float(sums.means[1] - sums.means[FIRST_TERM:] @ coefficients - weights @ effects / sums.weight),
         coefficients=coefficients,
-        spent=np.maximum(spent, 0),
+        spent=spent,
         squared_error=max(float(error - coefficients @ (2 * pulls - gram @ coefficients)), 0.0),
         root=root,
         effects=effects,
@@ -95,7 +107,7 @@ def from_sums(
 def _effects(
     sums: Sums, by_level: Array, root: Array, variances: Array, overlap: Overlap, start: Array | None
 ) -> tuple[Array, float]:
-    """The levels' effects with the terms solved out, by conjugate gradients, and the squares that they alone explain."""
+    """The levels' effects, by conjugate gradients with the terms solved out, and the squares that they explain."""
     weights, with_target, with_terms = sums.by_level[:, 0], by_level[:, 1], by_level[:, FIRST_TERM:]
 
     def centred_overlap(effects: Array) -> Array:

@@ -61,8 +61,8 @@ class Features(Picklable):
         n = values.shape[1]
         out = np.empty((len(bounds) - 1, -(-n // STRIP) * STRIP + 8))  # no power of two, which would crowd the cache
         scratch = np.empty((len(used) + 2) * STRIP)
-        arrays = (np.ascontiguousarray(each) for each in (terms, coefficients, bounds))
-        _sums(addresses(values.T), n, plan, ends, numbers, *arrays, scratch, out)
+        terms, coefficients = np.ascontiguousarray(terms), np.ascontiguousarray(coefficients)
+        _sums(addresses(values.T), n, plan, ends, numbers, terms, coefficients, bounds, scratch, out)
         return out[:, :n]
 
     @cached_property

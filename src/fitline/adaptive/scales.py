@@ -31,13 +31,30 @@ class Scale(NamedTuple):
     def of(cls, name: str, sample: Sample, low: float, high: float) -> Scale:
         """`low` and `high` are those of all the rows."""
         margin, common = _MARGIN * (high - low), max(_COMMON * sample.size, 3)
-        floor = low if np.count_nonzero(sample.y == low) >= common else max(low - margin, 0 if low >= 0 else -np.inf)
+        floor = low if np.count_nonzero(sample.y == low) >= common else _below(low, margin)
         cap = high if np.count_nonzero(sample.y == high) >= common else high + margin
         values = cls(name, 0.0, 1.0, low, high, floor, cap).forward(sample.y)
         center = float(np.clip(sample.mean(values), values.min(), values.max()))
         size = float(abs(values - center).max()) or 1.0
         spread = size * sample.mean(((values - center) / size) ** 2) ** 0.5 or 1.0
         return cls(name, center, spread, low, high, floor, cap)
+
+    @classmethod
+    def candidates(cls, sample: Sample, low: float, high: float, may_transform: bool) -> list[Scale]:
+        """The scales that suit a target of this range. Within a narrow one, all are alike."""
+        names = [PLAIN]
+        if may_transform and 0 <= 1.5 * low < high:
+            names += [ROOT, LOG] if low > 0 else [ROOT]
+        return [cls.of(name, sample, low, high) for name in names]
+
+    def covering(self, low: float, high: float) -> Scale:
+        """For further rows of this range. The earlier ones keep their values."""
+        margin = _MARGIN * (max(high, self.high) - min(low, self.low))
+        return self._replace(
+            high=max(high, self.high),
+            floor=min(self.floor, _below(low, margin)) if low < self.low else self.floor,
+            cap=max(self.cap, high + margin) if high > self.high else self.cap,
+        )
 
     def forward(self, y: Array) -> Array:
         """Below the range, where further rows may lie, a transform goes on straight."""
@@ -48,7 +65,10 @@ class Scale(NamedTuple):
         return np.asarray((values - self.center) / self.spread)
 
     def back(self, fitted: Array) -> Array:
-        return np.asarray(np.clip(self.shift + self.factor * self._inverse(fitted), self.floor, self.cap))
+        return np.asarray(np.clip(self.unbounded(fitted), self.floor, self.cap))
+
+    def unbounded(self, fitted: Array) -> Array:
+        return np.asarray(self.shift + self.factor * self._inverse(fitted))
 
     def slopes(self, fitted: Array) -> Array:
         """How fast a prediction moves with the fitted value, if no floor or cap holds it."""
@@ -76,8 +96,6 @@ class Scale(NamedTuple):
         return self._replace(factor=actual / predicted) if self.name == LOG and predicted > 0 else self
 
 
-def names_for(low: float, high: float) -> list[str]:
-    """The scales that suit a target of this range. Within a narrow one, all are alike."""
-    if low < 0 or high < 1.5 * low or low == high:
-        return [PLAIN]
-    return [PLAIN, ROOT, LOG] if low > 0 else [PLAIN, ROOT]
+def _below(low: float, margin: float) -> float:
+    """A target that is never negative stays so."""
+    return max(low - margin, 0.0) if low >= 0 else low - margin

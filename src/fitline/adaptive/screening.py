@@ -12,7 +12,7 @@ from fitline.adaptive.evidence import State
 from fitline.adaptive.inputs import Sample
 from fitline.adaptive.products import ONE, Features, alone
 from fitline.adaptive.structure import PAIR, STEPS, Component, Proposal
-from fitline.adaptive.sums import chunks_of
+from fitline.adaptive.sums import FIRST_TERM, chunks_of
 from fitline.core.threads import spread
 from fitline.core.types import Array
 
@@ -72,7 +72,7 @@ def new_components(state: State, sample: Sample, errors: Array, tried: set[tuple
 def _singles(state: State) -> list[_Group]:
     """The blocks that may be crossed, by the falling effect of their inputs."""
     structure, features = state.structure, state.structure.features
-    sizes = structure.total(state.posterior.coefficients**2 * state.sums.squares[2:])
+    sizes = structure.total(state.posterior.coefficients**2 * state.sums.squares[FIRST_TERM:])
     effects: dict[int, float] = {}
     for component, size in zip(structure.components, sizes.tolist(), strict=True):
         for block in component.blocks:
@@ -103,6 +103,8 @@ def _gains(
     bounds = np.cumsum([0, *(len(group.terms) for group in left)])
     inner = slice(bounds[1], bounds[1 + len(right)])
     priors = 1 / np.maximum(features.degrees[terms], 1).prod(axis=1)
+    if sample.weights is not None:
+        sample = sample._replace(weights=sample.weights / sample.weights.mean())
     noise = float(np.mean(sample.weighed(errors**2)))
 
     def sums(chunk: Sample) -> Array:

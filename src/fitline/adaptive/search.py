@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg import blas
 from scipy.sparse import csr_array
 
 from fitline.adaptive.blocks import HIGHEST_DEGREE, Curve, blocks_of
 from fitline.adaptive.evidence import State
 from fitline.adaptive.inputs import Input, Sample
-from fitline.adaptive.posterior import from_few_rows
+from fitline.adaptive.model import Model
+from fitline.adaptive.posterior import from_few_rows, whitened
 from fitline.adaptive.products import Features, centred
-from fitline.adaptive.scales import Scale, names_for
+from fitline.adaptive.scales import Scale
 from fitline.adaptive.screening import higher_degrees, new_components
 from fitline.adaptive.structure import LEVELS, LINE, Component, Proposal, Structure
 from fitline.adaptive.sums import FIRST_TERM, Design, FewRows, ManyLevels, Sums
@@ -38,8 +38,9 @@ _EVID = 0.0
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """A state, and the rows behind it, whose weights have a mean of 1."""
+    """A state, and the rows behind it."""
 
+    inputs: list[Input]
     state: State
     sample: Sample
     scale: Scale
@@ -55,30 +56,38 @@ class Search:
     def improved(self, steps: int) -> Search:
         return replace(self, state=self.state.improved(steps))
 
-    def fitted(self, sample: Sample) -> Array:
+    @property
+    def model(self) -> Model:
         structure, posterior = self.state.structure, self.state.posterior
-        fitted = posterior.intercept + structure.features.sum(sample.values, structure.terms, posterior.coefficients)
-        if self.state.many.places:
-            fitted += self.state.many.indicators(sample.values) @ posterior.effects
-        return np.asarray(fitted)
+        return Model(
+            inputs=self.inputs,
+            features=structure.features,
+            terms=structure.terms,
+            coefficients=posterior.coefficients,
+            intercept=posterior.intercept,
+            level_effects=posterior.effects,
+            scale=self.scale,
+        )
 
     def left_out(self) -> tuple[Sample, Array]:
         """Some of the rows, and what the fit would give each without it, at the same priors."""
         state, sample = self.state, self.sample
         if isinstance(state.sums, FewRows):
-            leverages = from_few_rows(state.sums, state.term_variances)[1] + sample.weighed(np.ones(1)) / sample.size
+            leverages = (
+                from_few_rows(state.sums, state.term_variances)[1] + sample.weighed(np.ones(1)) / state.sums.weight
+            )
         else:
             sample = sample.take(spaced(sample.size, _MOST_JUDGED))
             terms = self.design.lines(sample)[FIRST_TERM:] - state.sums.means[FIRST_TERM:, None]
-            if len(terms):
-                terms = blas.dtrmm(1.0, state.posterior.root, terms.T, side=1, lower=1, trans_a=1, overwrite_b=1).T
+            assert state.posterior.root is not None
+            terms = whitened(state.posterior.root, terms)
             leverages = np.einsum("ti,ti->i", terms, terms) + 1 / state.sums.weight
             if state.many.places:
                 per_weight = state.posterior.spent_on_levels / np.maximum(state.sums.by_level[:, 0], 1e-300)
                 leverages += state.many.indicators(sample.values) @ per_weight
             leverages = sample.weighed(leverages)
         y = self.scale.forward(sample.y)
-        return sample, y - (y - self.fitted(sample)) / np.maximum(1 - leverages, 1e-3)
+        return sample, y - (y - self.model.fitted(sample.values)) / np.maximum(1 - leverages, 1e-3)
 
     def on(self, scale: Scale) -> Search:
         moved, sums = replace(self, scale=scale), self.state.sums
@@ -92,7 +101,7 @@ class Search:
         """With just the terms that are kept, and those proposed."""
         state = self.state
         structure = state.structure.only(is_kept).with_proposals(proposals)
-        design = self.design.with_terms(structure.terms)
+        design = replace(self.design, terms=structure.terms)
         if isinstance(state.sums, FewRows) or _has_few_rows(design, self.sample):
             return replace(self, state=replace(state, structure=structure, sums=_sums(design, self.scaled)))
         sums = state.sums.only(is_kept)
@@ -101,9 +110,8 @@ class Search:
         return replace(self, state=replace(state, structure=structure, sums=sums))
 
 
-def search(inputs: Sequence[Input], sample: Sample, ranges: Ranges, low: float, high: float) -> Search:
-    """`ranges` are those of the columns in all the rows, and `low` and `high` those of the target."""
-    scales = [Scale.of(name, sample, low, high) for name in names_for(low, high)]
+def search(inputs: list[Input], sample: Sample, ranges: Ranges, scales: list[Scale]) -> Search:
+    """`ranges` are those of the columns in all the rows."""
     if _ONLY:
         scales = [each for each in scales if each.name == _ONLY] or scales[:1]
     found = _start(inputs, sample, ranges, scales[len(scales) // 2]).improved(_FIRST_STEPS)
@@ -116,11 +124,10 @@ def search(inputs: Sequence[Input], sample: Sample, ranges: Ranges, low: float, 
             break
         tried |= {proposal.component.blocks for proposal in proposals}
         found = found.changed(is_kept, proposals).improved(_STEPS)
-    found = found.changed(_in_use(found.state), []).improved(_LAST_STEPS)
-    return replace(found, scale=found.scale.for_the_mean(sample, found.fitted(sample)))
+    return found.changed(_in_use(found.state), []).improved(_LAST_STEPS)
 
 
-def _start(inputs: Sequence[Input], sample: Sample, ranges: Ranges, scale: Scale) -> Search:
+def _start(inputs: list[Input], sample: Sample, ranges: Ranges, scale: Scale) -> Search:
     highest = int(np.clip(40_000 // len(inputs), 8, HIGHEST_DEGREE))
     blocks = blocks_of(inputs, sample.values, ranges, highest)
     features = centred(blocks, sample.take(spaced(sample.size, _MOST_JUDGED)).values)
@@ -129,7 +136,7 @@ def _start(inputs: Sequence[Input], sample: Sample, ranges: Ranges, scale: Scale
     sums = _sums(Design(features, structure.terms, many), sample._replace(y=scale.forward(sample.y)))
     overlap = partial(overlap_in, many.indicators(sample.values), sample.weights) if many.places else None
     level_variances = np.full(len(many.places), 0.1 / len(inputs) ** 0.5)
-    return Search(State(structure, sums, sample.size, 0.3, many, level_variances, overlap), sample, scale)
+    return Search(inputs, State(structure, sums, sample.size, 0.3, many, level_variances, overlap), sample, scale)
 
 
 def overlap_in(indicators: csr_array, weights: Array | None, effects: Array) -> Array:
@@ -160,20 +167,28 @@ def _error(found: Search) -> float:
     """The logarithm of the squared error on rows that are left out, in the target's own units."""
     sample, fitted = found.left_out()
     errors = (sample.y - found.scale.for_the_mean(sample, fitted).back(fitted)) / (found.scale.high - found.scale.low)
-    own = np.log(sample.mean((found.scale.forward(sample.y) - fitted) ** 2) + 1e-30) + 2 * sample.mean(np.log(found.scale.slopes(found.scale.forward(sample.y)) / (found.scale.high - found.scale.low)))
+    own = np.log(sample.mean((found.scale.forward(sample.y) - fitted) ** 2) + 1e-30) + 2 * sample.mean(
+        np.log(found.scale.slopes(found.scale.forward(sample.y)) / (found.scale.high - found.scale.low))
+    )
     return (1 - _EVID) * float(np.log(sample.mean(errors**2) + 1e-30)) + _EVID * own + _BIAS[found.scale.name]
 
 
 def _in_use(state: State) -> Array:
     structure = state.structure
     is_basic = np.isin(structure.kinds, (LINE, LEVELS))
-    return np.asarray(is_basic[structure.owners] | ((state.spent >= _LEAST_SPENT)[structure.owners] & (state.posterior.spent >= _TERM_SPENT)))
+    return np.asarray(
+        is_basic[structure.owners]
+        | ((state.spent >= _LEAST_SPENT)[structure.owners] & (state.posterior.spent >= _TERM_SPENT))
+    )
 
 
 def _proposals(found: Search, is_kept: Array, tried: set[tuple[int, ...]]) -> list[Proposal]:
     """Those that gain most for each of their terms, as far as there is room."""
     sample = found.scaled.take(spaced(found.sample.size, _MOST_SCREENED))
-    offered = [*new_components(found.state, sample, sample.y - found.fitted(sample), tried), *higher_degrees(found.state)]
+    offered = [
+        *new_components(found.state, sample, sample.y - found.model.fitted(sample.values), tried),
+        *higher_degrees(found.state),
+    ]
     structure = found.state.structure
     room = _MOST_TERMS - np.count_nonzero(is_kept & (structure.kinds != LINE)[structure.owners])
     proposals = []

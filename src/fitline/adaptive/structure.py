@@ -112,4 +112,6 @@ class Structure:
         """With just the terms for which this is true, and the components that still have any."""
         kept, owners = np.unique(self.owners[is_kept], return_inverse=True)
         components = [self.components[place] for place in kept]
-        return Structure(self.features, components, self.terms[is_kept], owners, self.variances[kept], self.decays[kept])
+        return Structure(
+            self.features, components, self.terms[is_kept], owners, self.variances[kept], self.decays[kept]
+        )

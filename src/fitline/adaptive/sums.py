@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
@@ -75,6 +75,11 @@ class Sums:
         """Of each line, about its mean."""
         return self.centred.diagonal()
 
+    def squared_error(self, intercept: float, coefficients: Array) -> float:
+        """Of a fit, whose terms beyond these sums' own were 0 in their rows."""
+        weights = np.append([intercept, -1.0], coefficients)[: len(self.gram)]
+        return max(float(weights @ self.gram @ weights), 0.0)
+
     def only(self, is_kept: Array) -> Sums:
         """With just these terms."""
         if is_kept.all():
@@ -137,9 +142,6 @@ class Design:
         weights = sample.weighed(np.ones(sample.size))
         means = lines @ weights / weights.sum()
         return FewRows((lines - means[:, None]) * np.sqrt(weights), means, float(weights.sum()))
-
-    def with_terms(self, terms: Array) -> Design:
-        return replace(self, terms=terms)
 
 
 def chunks_of(sample: Sample) -> Iterator[Sample]:

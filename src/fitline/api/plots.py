@@ -7,9 +7,9 @@ import numpy as np
 
 from fitline.diagnostics.cost_surface import cost_surface
 from fitline.errors import DivergenceError, InputError
-from fitline.estimators.base import Regressor
 from fitline.estimators.dataset import Dataset
 from fitline.estimators.lasso import LassoCV
+from fitline.estimators.regressor import Regressor
 from fitline.selection.learning import Scores
 from fitline.views.plots import descent, fits, scores
 from fitline.views.plots.style import panels

@@ -15,6 +15,7 @@ from fitline.core.checks import switch
 from fitline.core.cluster import connected
 from fitline.core.progress import Progress, quietly
 from fitline.core.types import Array
+from fitline.diagnostics.components import Component
 from fitline.errors import DataWarning, InputError
 from fitline.features.roles import ColumnRef
 from fitline.notes import Note
@@ -31,7 +32,7 @@ from fitline.views.wording import as_keyword, sentence
 from fitline.workflow import use_table
 from fitline.workflow.fit_table import TrainingRows, fit_table
 from fitline.workflow.options import FitOptions
-from fitline.workflow.table_model import TableModel, strengths_of
+from fitline.workflow.table_model import TableModel
 
 if TYPE_CHECKING:
     from fitline.estimators.results import Summary
@@ -47,7 +48,7 @@ def fit(
     outputs: Sequence[PathLike] = (),
     **options: Any,
 ) -> TableFit:
-    """Read a table, prepare its columns, choose a degree and a penalty, and fit.
+    """Read a table, prepare its columns, choose a polynomial or the adaptive model, and fit.
 
     table: a path, a glob pattern, a list of paths, or a pandas, Polars, Arrow or Dask data frame.
     target: the column to predict, by header or 1-based number.
@@ -119,9 +120,9 @@ class TableFit:
         self._is_updated = is_updated
         findings = model.findings
         self.rows = model.fit.seen.rows
-        self.degree = model.fit.spec.degree
-        self.ridge = float(model.fit.spec.objective.alpha)
-        self.lasso = strengths_of(model.fit.spec.penalty)[1]
+        self.method = model.method
+        self.degree = model.fit.degree
+        self.ridge, self.lasso = model.strengths
         self.outliers = list(findings.outliers.worst)
         self.verdict = findings.verdict.verdict
         self.next_step = sentence(findings.verdict.next_step)
@@ -142,6 +143,11 @@ class TableFit:
     def to_dict(self) -> dict[str, Any]:
         """What `fitline fit --json` prints."""
         return as_json(self.model)
+
+    @property
+    def components(self) -> list[Component]:
+        """Each curve and product of an adaptive model, the largest first. A polynomial has none."""
+        return list(self.model.components)
 
     def summary(self) -> Summary:
         from fitline.estimators.results import Summary

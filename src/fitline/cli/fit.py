@@ -11,6 +11,9 @@ from fitline.cli import shared
 def fit(
     files: shared.Files,
     target: Annotated[str, Option(metavar="COLUMN", help="The column to predict, by name or 1-based number.")],
+    method: Annotated[
+        str, Option(metavar="auto|polynomial|adaptive", help="The kind of model. Default: the better of the two.")
+    ] = "auto",
     degree: Annotated[
         int | None, Option(metavar="N", help="Plain least squares at this degree. Default: chosen for you.")
     ] = None,
@@ -66,6 +69,7 @@ def fit(
         result = tables.fit(
             files,
             target,
+            method=method,
             degree=degree,
             ridge=ridge,
             lasso=_number_or_word(lasso),

@@ -226,9 +226,10 @@ class Rows:
                     )
 
 
-def spaced(n: int, size: int) -> Array:
+def spaced(n: int, size: int, seed: int = 0) -> Array:
     """At most `size` of n row numbers in rising order, spread evenly but with no period."""
-    return np.arange(n) if n <= size else np.sort((np.arange(size) * _GOLDEN % 1 * n).astype(np.intp))
+    start = seed % 2**20 * 2**0.5
+    return np.arange(n) if n <= size else np.sort(((np.arange(size) * _GOLDEN + start) % 1 * n).astype(np.intp))
 
 
 def _first_bad(values: Any, may_be_negative: bool) -> tuple[int, int] | None:

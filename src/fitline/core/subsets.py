@@ -110,14 +110,14 @@ def _row_numbers(subsets: Sequence[Subset], rows: Rows) -> list[list[Array]]:
     return [[rows.offset + subset(rows) for subset in subsets]]
 
 
-def sample_of(source: Source, size: int) -> Rows:
+def sample_of(source: Source, size: int, seed: int = 0) -> Rows:
     """A chunk of at most `size` rows of positive weight, spread evenly over any source."""
-    return collect(source, Listed(spaced(len(source), size))).chunk(slice(None)).without_zero_weights()
+    return collect(source, Listed(spaced(len(source), size, seed))).chunk(slice(None)).without_zero_weights()
 
 
-def weighted_sample_of(source: Source, size: int) -> Rows:
+def weighted_sample_of(source: Source, size: int, seed: int = 0) -> Rows:
     """The same, but never empty, however few of the rows have weight."""
-    sample = sample_of(source, size)
+    sample = sample_of(source, size, seed)
     if len(source) > size and len(sample) < size // 8:
         sample = joined(source.reduce(partial(_own_sample, size), add)).sample(size)
     return sample

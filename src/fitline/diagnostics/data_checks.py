@@ -18,6 +18,7 @@ from fitline.features.encoding import numbers_of
 from fitline.features.names import names_a_time
 from fitline.features.preparation import Preparation
 from fitline.features.profile import Profile
+from fitline.fitting.adaptive import AdaptiveFit, AnyFit
 from fitline.fitting.fit import Fit
 from fitline.fitting.train import least_squares
 from fitline.inference.influence import row_effects
@@ -37,7 +38,7 @@ _FEWEST_TO_SWAY = 10  # rows beyond two for each coefficient; with fewer, most r
 class Subject:
     """What a check may look at."""
 
-    fit: Fit
+    fit: AnyFit
     preparation: Preparation
     profile: Profile
     inputs: list[str]  # all the columns that were read, used or not
@@ -50,15 +51,16 @@ class Subject:
 
 
 def dependent_columns(subject: Subject) -> Iterator[Note]:
-    if subject.fit.spec.is_sparse or not subject.fit.has_digest:  # which are shown with no plain fit beside them
+    own = subject.fit
+    if isinstance(own, AdaptiveFit) or own.spec.is_sparse or not own.has_digest:  # no plain fit is shown beside these
         return
-    fit = subject.line if subject.fit.spec.penalty else subject.fit
+    fit = subject.line if own.spec.penalty else own
     if found := collinearity_note(fit, subject.preparation.owners):
         yield found if fit is subject.fit else replace(found, template=_IN_THE_GUIDE)
 
 
 def unfinished_descent(subject: Subject) -> Iterator[Note]:
-    if shortfall := subject.fit.solution.shortfall:
+    if isinstance(subject.fit, Fit) and (shortfall := subject.fit.solution.shortfall):
         yield quoted("shortfall", shortfall)
 
 
@@ -113,7 +115,7 @@ def _rank_r2(first: Array, second: Array) -> float:
 
 def swaying_rows(subject: Subject) -> Iterator[Note]:
     profile, fit = subject.profile, subject.fit
-    if subject.has_outliers or fit.spec.loss or not fit.has_digest:
+    if subject.has_outliers or isinstance(fit, AdaptiveFit) or fit.spec.loss or not fit.has_digest:
         return
     if not fit.is_least_squares or fit.spec.terms.size >= SMALL_TERMS:
         fit = subject.line

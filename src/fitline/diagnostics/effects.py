@@ -13,7 +13,7 @@ from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.features.encoding import MICROSECONDS_A_DAY, Category, Column, numbers_of
 from fitline.features.preparation import Preparation
-from fitline.fitting.predictor import Predictor
+from fitline.fitting.predictor import BasePredictor
 from fitline.reading import Kind
 
 _MOST_EFFECTS, _MOST_LEVELS, _BACKGROUND, _STEPS = 9, 12, 300, 40
@@ -29,7 +29,7 @@ class Effect(NamedTuple):
     importance: float  # the standard deviation of that mean over the column's own distribution
 
 
-def important_effects(predictor: Predictor, sample: pl.DataFrame) -> list[Effect]:
+def important_effects(predictor: BasePredictor, sample: pl.DataFrame) -> list[Effect]:
     """The strongest first."""
     preparation = predictor.preparation
     assert preparation
@@ -41,7 +41,7 @@ def important_effects(predictor: Predictor, sample: pl.DataFrame) -> list[Effect
 
 
 def _effect(
-    predictor: Predictor, preparation: Preparation, column: Column, sample: pl.DataFrame, background: list[Array]
+    predictor: BasePredictor, preparation: Preparation, column: Column, sample: pl.DataFrame, background: list[Array]
 ) -> Effect:
     name, kind = column
     own = replace(preparation, encodings=[each for each in preparation.encodings if each.column == name])

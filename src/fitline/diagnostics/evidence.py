@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fitline.diagnostics.verdict import FEWEST_ROWS, Evidence, Verdict
-from fitline.fitting.fit import Fit
+from fitline.fitting.adaptive import AnyFit
 from fitline.notes import Note, Option, note
 from fitline.selection.dependence import dependence_of
 from fitline.selection.folds import LATER
@@ -29,7 +29,7 @@ def weigh(selection: Selection) -> Evidence:
     """The evidence on a selection's winner, given the other trials on the same splits."""
     own = selection.winner
     trials = [own, *(trial for trial in selection.trials if trial.comparable)]
-    richer = [trial for trial in trials if trial.is_richer_than(own)]
+    richer = [] if selection.adaptive else [trial for trial in trials if trial.is_richer_than(own)]
     best, rival = best_of(trials), best_of([own, *richer])
     is_forecast = selection.folds.kind == LATER
     gap = _gap(own.train_r2, own.r2, own.excess, is_forecast)
@@ -67,7 +67,7 @@ def with_richer_from(evidence: Evidence, other: Evidence) -> Evidence:
 
 
 def weigh_update(
-    fit: Fit, held_out: ErrorSums, earlier: Verdict, is_forecast: bool, growth: float, search_is_stale: bool
+    fit: AnyFit, held_out: ErrorSums, earlier: Verdict, is_forecast: bool, growth: float, search_is_stale: bool
 ) -> Evidence:
     """The evidence on an updated fit, whose `held_out` errors pool all its rows. No rival is tried.
 
@@ -86,7 +86,7 @@ def weigh_update(
         cv_r2=held_out.r2,
         cv_r2_std=earlier.cv_r2_std / growth**0.5,
         gap=_gap(train_r2, held_out.r2, excess, is_forecast),
-        has_signal=not is_constant and (keeps_signal or _beats_chance(1 - held_out.r2, fit.spec.degree, independent)),
+        has_signal=not is_constant and (keeps_signal or _beats_chance(1 - held_out.r2, fit.degree, independent)),
         best_degree=earlier.best_degree,
         is_forecast=is_forecast,
         beats_last_value=not (is_forecast and earlier.verdict == "weak"),
@@ -174,6 +174,8 @@ def _no_signal_obstacle(selection: Selection, best: Trial, independent: float) -
 def _untried(selection: Selection) -> Note | None:
     """What the trials could not show, to be said before the columns get the blame."""
     terms = selection.spec.terms
+    if selection.adaptive:
+        return None
     if not selection.spec.fit_intercept:
         return note("allow_intercept", "Allow an intercept, or find better columns.")
     if terms.interaction_only:

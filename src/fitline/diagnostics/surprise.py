@@ -10,7 +10,7 @@ from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.features.preparation import Preparation
 from fitline.features.profile import Profile
-from fitline.fitting.fit import Fit
+from fitline.fitting.adaptive import AnyFit
 from fitline.inference.intervals import Intervals
 from fitline.selection.recalibration import EarlierRows
 
@@ -23,7 +23,7 @@ _FORCE = (
 )
 
 
-def refuse_surprising_rows(old: Fit, profile: Profile, earlier: EarlierRows, learns_more: bool) -> None:
+def refuse_surprising_rows(old: AnyFit, profile: Profile, earlier: EarlierRows, learns_more: bool) -> None:
     """Raise an error if the profile's rows are far from the `old` fit's predictions, or spoil the `earlier` rows' fit.
 
     `learns_more` says that they vary a column which the old fit could not use.

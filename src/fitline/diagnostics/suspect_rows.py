@@ -10,8 +10,9 @@ import numpy as np
 from fitline.core.rows import Rows, Source
 from fitline.core.subsets import kept_rows
 from fitline.diagnostics.verdict import Verdict
-from fitline.fitting.fit import Fit
+from fitline.fitting.adaptive import AdaptiveFit, AnyFit
 from fitline.fitting.train import train
+from fitline.fitting.train_adaptive import train_adaptive
 from fitline.notes import Note, counted, note
 from fitline.outliers.rule import OutlierRule
 from fitline.outliers.search import far_cluster
@@ -29,26 +30,32 @@ class Suspects(NamedTuple):
     are_decisive: bool
 
 
-def suspects_of(fit: Fit, rules: list[OutlierRule | None], source: Source, sample: Rows) -> Suspects | None:
+def suspects_of(fit: AnyFit, rules: list[OutlierRule | None], source: Source, sample: Rows) -> Suspects | None:
     """The first of the rules whose rows decide the fit, or else any. With none, a far cluster that decides it."""
     found = [Suspects(rule, _decide(rule, fit, source, sample)) for rule in rules if rule]
     if found:
         return max(found, key=lambda suspects: suspects.are_decisive)
+    if isinstance(fit, AdaptiveFit):  # whose curves give a far cluster its own values
+        return None
     cluster = far_cluster(sample, fit.seen.ranges) if len(sample) >= _ROWS_PER_TERM * fit.spec.terms.size else None
     return Suspects(cluster, True) if cluster and _harm(cluster, fit, sample) > _HARM_OF_CLUSTER else None
 
 
-def _decide(rule: OutlierRule, fit: Fit, source: Source, sample: Rows) -> bool:
+def _decide(rule: OutlierRule, fit: AnyFit, source: Source, sample: Rows) -> bool:
     others = measure(fit.predictor, kept_rows(source, rule.passes))
     return bool(others.squares[0] < (1 - _SHARE_OF_ERROR) * fit.squared_errors[0]) or _harm(rule, fit, sample) > _HARM
 
 
-def _harm(rule: OutlierRule, fit: Fit, sample: Rows) -> float:
+def _harm(rule: OutlierRule, fit: AnyFit, sample: Rows) -> float:
     """How many times as large the other rows' squared errors are as without the suspects."""
     others = sample.take(np.flatnonzero(rule.passes(sample)))
     if len(others) < len(sample) / 2:
         return 1.0
-    without = train(replace(fit.spec, solver=NormalEquation()), others)
+    without: AnyFit
+    if isinstance(fit, AdaptiveFit):
+        without = train_adaptive(fit.spec, others)
+    else:
+        without = train(replace(fit.spec, solver=NormalEquation()), others)
     rounding = 1e-12 * without.margins.total_squares[0] + 1e-300
     return float(measure(fit.predictor, others).squares[0] / (without.squared_errors[0] + rounding))
 

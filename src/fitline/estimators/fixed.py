@@ -4,7 +4,7 @@ from typing import Any
 
 from fitline.core.checks import switch, whole_number
 from fitline.core.terms import MAX_DEGREE, Terms
-from fitline.estimators.base import Regressor
+from fitline.estimators.regressor import Regressor
 from fitline.fitting.penalties import Ridge
 from fitline.fitting.spec import Spec
 from fitline.solvers import solver_from

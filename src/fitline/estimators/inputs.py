@@ -140,6 +140,13 @@ def _frame_columns(X: Any, order: Labels) -> tuple[list[Any], Labels]:
     except nw.exceptions.DuplicateError as error:
         raise InputError(f"X has columns with the same name. Rename them. {error}") from None
     labels = [_plain_label(label) for label in frame.columns]
+    places = places_for(labels, order)
+    columns = list(frame.iter_columns())
+    return [_column(columns[place], labels[place]) for place in places], [labels[place] for place in places]
+
+
+def places_for(labels: Sequence[Label], order: Labels) -> list[int]:
+    """Where the columns that a model was fitted on stand among these."""
     places = places_in(order, labels)
     # Columns that are only numbered, as an array's are, are matched by position.
     if order is not None and places is None and not (_are_numbered(order) or _are_numbered(labels)):
@@ -148,9 +155,7 @@ def _frame_columns(X: Any, order: Labels) -> tuple[list[Any], Labels]:
             "The feature names should match those that were passed during fit. "
             f"Missing now: {missing or 'none'}. Unseen at fit time: {extra or 'none'}."
         )
-    places = places or list(range(len(labels)))
-    columns = list(frame.iter_columns())
-    return [_column(columns[place], labels[place]) for place in places], [labels[place] for place in places]
+    return places or list(range(len(labels)))
 
 
 def _are_numbered(labels: Sequence[Label]) -> bool:

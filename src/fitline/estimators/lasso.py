@@ -15,8 +15,8 @@ from fitline.core.terms import MAX_DEGREE, Terms
 from fitline.core.threads import blas_for
 from fitline.core.types import Array
 from fitline.errors import InputError
-from fitline.estimators.base import Regressor
 from fitline.estimators.dataset import Dataset
+from fitline.estimators.regressor import Regressor
 from fitline.estimators.search import Search, grid_of
 from fitline.fitting.fit import Fit
 from fitline.fitting.penalties import ElasticNet

@@ -14,9 +14,9 @@ from fitline.core.rows import Rows
 from fitline.core.terms import MAX_DEGREE, Terms
 from fitline.core.types import Array
 from fitline.errors import InputError
-from fitline.estimators.base import Regressor
 from fitline.estimators.dask_inputs import map_partitions
 from fitline.estimators.dataset import Dataset
+from fitline.estimators.regressor import Regressor
 from fitline.fitting.losses import OUTLYING, loss_named
 from fitline.fitting.reweighting import Weighing
 from fitline.fitting.robust import weighing_of

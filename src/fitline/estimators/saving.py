@@ -7,19 +7,22 @@ import numpy as np
 
 from fitline.core.checks import whole_number
 from fitline.errors import InputError
+from fitline.estimators.adaptive import AdaptiveRegression
 from fitline.estimators.automatic import PolynomialRegressionCV
-from fitline.estimators.base import Regressor
 from fitline.estimators.dataset import Form
 from fitline.estimators.fixed import LinearRegression, PolynomialRegression
 from fitline.estimators.lasso import Lasso, LassoCV, LassoPath
+from fitline.estimators.regressor import Regressor
 from fitline.estimators.robust import RobustRegression
 from fitline.estimators.search import Search
+from fitline.fitting.adaptive import AdaptiveFit
 from fitline.fitting.fit import Fit
 from fitline.solvers.interface import Solver
 from fitline.storage.fields import Document, fields, optional_text, typed
 from fitline.storage.fit import dump_fit, dump_solver, load_fit, load_solver
 
-_KINDS: dict[str, type[Regressor]] = {
+_KINDS: dict[str, type[Regressor | AdaptiveRegression]] = {
+    "AdaptiveRegression": AdaptiveRegression,
     "LinearRegression": LinearRegression,
     "PolynomialRegression": PolynomialRegression,
     "PolynomialRegressionCV": PolynomialRegressionCV,
@@ -44,9 +47,9 @@ def dump_estimator(estimator: Any) -> tuple[str, Document]:
     if results:  # a splitter and a random generator are code, which the file never holds
         if not isinstance(options["cv"], Integral):
             options["cv"] = max(2, sum(name.startswith("split") for name in results))
-        if not isinstance(options["random_state"], Integral):
-            options["random_state"] = None
         options |= {name: list(options[name]) for name in ("degrees", "alphas") if np.iterable(options.get(name))}
+    if not isinstance(options.get("random_state", 0), Integral):
+        options["random_state"] = None
     about = {
         "options": options,
         "names": form.columns,
@@ -55,12 +58,18 @@ def dump_estimator(estimator: Any) -> tuple[str, Document]:
         "cv_results": results,
         "validation": getattr(estimator, "validation_", None),
     }
+    if isinstance(fit, AdaptiveFit):
+        from fitline.storage.adaptive import dump_adaptive  # which brings in Polars
+
+        return kind, {"estimator": about | {"width": estimator.n_features_in_}, **dump_adaptive(fit)}
     if isinstance(estimator, LassoCV):
         about["path"] = fields(estimator._path, "terms coefficients spreads")
     return kind, {"estimator": about, **dump_fit(fit)}
 
 
-def load_estimator(document: Document) -> Regressor:
+def load_estimator(document: Document) -> Regressor | AdaptiveRegression:
+    if document["kind"] == "AdaptiveRegression":
+        return _load_adaptive(document)
     about, fit = document["estimator"], load_fit(document)
     options, names = dict(about["options"]), about["names"]
     if isinstance(options.get("solver"), dict):
@@ -75,6 +84,18 @@ def load_estimator(document: Document) -> Regressor:
         estimator.validation_ = optional_text(about, "validation")
     if isinstance(estimator, LassoCV):
         estimator._path = _load_path(about["path"], fit, len(estimator.alphas_))
+    return estimator
+
+
+def _load_adaptive(document: Document) -> AdaptiveRegression:
+    from fitline.storage.adaptive import load_adaptive
+
+    about, fit = document["estimator"], load_adaptive(document)
+    names, width = about["names"], whole_number("width", about["width"], 1)
+    if (names is not None and len(set(names)) != width) or not (fit.spec.preparation or width == fit.spec.n_columns):
+        raise ValueError("the names do not match the columns")
+    estimator = AdaptiveRegression(**about["options"])
+    estimator.__dict__.update(_fit=fit, _form=Form(names), _width=width)
     return estimator
 
 

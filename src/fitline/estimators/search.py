@@ -9,9 +9,10 @@ import numpy as np
 
 from fitline.core.types import Array
 from fitline.errors import InputError
-from fitline.estimators.base import Regressor
 from fitline.estimators.dataset import Dataset
+from fitline.estimators.regressor import Regressor
 from fitline.estimators.splitting import estimator_splitting
+from fitline.fitting.fit import Fit
 from fitline.fitting.spec import Spec
 from fitline.selection.folds import Time
 from fitline.selection.search import Candidates
@@ -42,6 +43,7 @@ class Search(Regressor):
     def _search(self, data: Dataset) -> Self:
         candidates = self._candidates(data.source.n_columns)
         choice = choose_and_train(candidates, data.source, estimator_splitting(self.cv, data, self.random_state))
+        assert isinstance(choice.fit, Fit)
         self._adopt(choice.fit, data.form)
         self.cv_results_ = _results(choice.selection.trials)
         self.validation_ = validation_label(choice.selection.folds.validation)
@@ -56,7 +58,9 @@ class Search(Regressor):
             return self
         horizon = old.calibration[0].horizon if old.calibration else None
         splitting = Splitting(time=horizon and Time(self._columns[horizon.column], horizon.column))
-        return self._adopt(calibrate_further(old, new, source, splitting).fit, self._form, streaming=True)
+        fit = calibrate_further(old, new, source, splitting).fit
+        assert isinstance(fit, Fit)
+        return self._adopt(fit, self._form, streaming=True)
 
     def _spec(self, n_columns: int) -> Spec:
         return self._fitted.spec

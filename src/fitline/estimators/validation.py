@@ -22,9 +22,9 @@ from fitline.diagnostics.evidence import weigh
 from fitline.diagnostics.suspect_rows import MOST_NAMED, suspects_of, with_suspect_rows
 from fitline.diagnostics.verdict import Verdict, judge
 from fitline.errors import InputError
-from fitline.estimators.base import Regressor
 from fitline.estimators.dataset import Dataset
 from fitline.estimators.fixed import LinearRegression
+from fitline.estimators.regressor import Regressor
 from fitline.estimators.search import Search
 from fitline.estimators.splitting import estimator_splitting, fold_count, listed_splits, seed_of
 from fitline.fitting.spec import Spec

@@ -161,13 +161,33 @@ class Category:
             codes = np.where(unseen, self.levels.index(OTHER), codes)
             doubt = Doubt(f"rare or unseen category: {self.column}", unseen, stood_in=False)
             return Encoded([codes == level for level in levels], [doubt])
+        columns = [np.where(unseen, self.shares[level], codes == level) for level in levels]
+        return Encoded(columns, self._doubts(frame, unseen))
+
+    def _doubts(self, frame: pl.DataFrame, unseen: Array) -> list[Doubt]:
         gaps = cells_of(frame, self.column).is_null().to_numpy()
         doubts = [
             Doubt(f"unseen {self.part or 'category'}: {self.column}", unseen & ~gaps),
             Doubt(f"missing value: {self.column}", unseen & gaps),
         ]
-        columns = [np.where(unseen, self.shares[level], codes == level) for level in levels]
-        return Encoded(columns, [doubt for doubt in doubts if doubt.rows.any()])
+        return [doubt for doubt in doubts if doubt.rows.any()]
+
+
+@dataclass(frozen=True)
+class Codes(Category):
+    """Very many levels as one column of their places, which only the adaptive model can read."""
+
+    @property
+    def names(self) -> list[str]:
+        return [self.title]
+
+    @property
+    def term_roles(self) -> str:
+        return LINEAR
+
+    def encode(self, frame: pl.DataFrame) -> Encoded:
+        codes = self.codes(frame)
+        return Encoded([codes], self._doubts(frame, codes == UNSEEN))
 
 
 Encoding = Number | Category

@@ -9,7 +9,7 @@ import numpy as np
 
 from fitline.core.terms import INDICATOR, LINEAR, NUMERIC
 from fitline.core.types import Array
-from fitline.features.encoding import CALENDAR, OTHER, Category, Column, Encoding, Number, numbers_of
+from fitline.features.encoding import CALENDAR, OTHER, Category, Codes, Column, Encoding, Number, numbers_of
 from fitline.features.exclusions import own_intercept
 from fitline.features.levels import level_counts, level_order
 from fitline.features.names import names_a_unit, names_an_id
@@ -19,16 +19,30 @@ from fitline.features.roles import ColumnRoles
 from fitline.notes import Note, Option, note
 
 MOST_LEVELS, MOST_INTERACTING = 300, 12
+_MOST_INDICATORS, _MOST_AMONG_MANY = 600, 60  # the 0/1 columns of all categories, and past that of any one
 
 
 def plan(
-    roles: ColumnRoles, columns: list[Column], profile: Profile, *, log_target: bool, drop_gaps: bool, intercept: bool
+    roles: ColumnRoles,
+    columns: list[Column],
+    profile: Profile,
+    *,
+    log_target: bool,
+    drop_gaps: bool,
+    intercept: bool,
+    as_codes: bool,
 ) -> Preparation:
+    """With `as_codes`, very many levels are numbered for the adaptive model. Otherwise the rarest are pooled."""
+    counts = {name: level_counts(profile, name, roles.target) for name, kind in columns if kind == "text"}
+    indicators = sum(len(levels) for levels in counts.values() if len(levels) <= MOST_LEVELS)
+    most = MOST_LEVELS if indicators <= _MOST_INDICATORS else _MOST_AMONG_MANY
     constant = None if intercept else own_intercept(columns, profile)
     encodings: list[Encoding] = []
     for column in columns:
-        if column.kind == "text":
-            encodings.append(category_of(column.name, "", level_counts(profile, column.name, roles.target)))
+        if column.kind == "text" and as_codes and len(counts[column.name]) > most:
+            encodings.append(_codes_of(column.name, counts[column.name]))
+        elif column.kind == "text":
+            encodings.append(category_of(column.name, "", counts[column.name]))
         elif column.kind == "date":
             encodings += _date(column.name, profile, is_alone=len(columns) == 1)
         else:
@@ -96,6 +110,11 @@ def category_of(name: str, part: str, counts: Counter[str]) -> Category:
     )
 
 
+def _codes_of(name: str, counts: Counter[str]) -> Codes:
+    levels, total = sorted(counts, key=level_order), counts.total()
+    return Codes(name, "", LINEAR, levels, [counts[level] / total for level in levels], skipped=0)
+
+
 def _with_rarest_pooled(counts: Counter[str]) -> Counter[str]:
     if len(counts) <= MOST_LEVELS:
         return counts
@@ -128,7 +147,12 @@ def plan_notes(preparation: Preparation, roles: ColumnRoles, profile: Profile) -
     for encoding in preparation.encodings:
         name = encoding.column
         if isinstance(encoding, Category):
-            if OTHER in encoding.levels:
+            if isinstance(encoding, Codes):
+                template = (
+                    "$column has too many levels for a plain equation. Each has an effect, shrunk toward the mean."
+                )
+                notes.append(note("shrunk_levels", template, column=name))
+            elif OTHER in encoding.levels:
                 notes.append(note("pooled_levels", "The rarest levels of $column are pooled as (other).", column=name))
         elif kinds[name] == "date":
             notes.append(_date_note(encoding, preparation))

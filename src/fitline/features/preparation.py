@@ -12,7 +12,7 @@ import polars as pl
 
 from fitline.core.rows import Rows
 from fitline.core.types import Array
-from fitline.features.encoding import Category, Column, Doubt, Encoding, Number, keys_of, numbers_of
+from fitline.features.encoding import Category, Codes, Column, Doubt, Encoding, Number, keys_of, numbers_of
 from fitline.features.row_filter import ROW, RowFilter
 from fitline.reading import CLOCK, FILE
 
@@ -83,7 +83,19 @@ class Preparation:
 
     @property
     def category_spans(self) -> list[range]:
-        return [span for span, each in zip(self.spans, self.encodings, strict=True) if isinstance(each, Category)]
+        """The 0/1 columns of each category that has them."""
+        return [span for span, each in zip(self.spans, self.encodings, strict=True) if type(each) is Category]
+
+    @property
+    def categories(self) -> dict[int, Category]:
+        """Each category, by its first column of numbers."""
+        pairs = zip(self.encodings, self.spans, strict=True)
+        return {span.start: encoding for encoding, span in pairs if isinstance(encoding, Category)}
+
+    @property
+    def code_places(self) -> dict[int, int]:
+        """Where each column of codes stands, and its number of levels."""
+        return {place: len(each.levels) for place, each in self.categories.items() if isinstance(each, Codes)}
 
     @property
     def number_places(self) -> dict[str, int]:

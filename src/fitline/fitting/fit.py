@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fitline.core.caching import Picklable, cached_property
 from fitline.core.digest import Digest
+from fitline.core.evaluation import Evaluator
 from fitline.core.extent import Extent
 from fitline.core.margins import Margins
 from fitline.core.ranges import Ranges
@@ -23,20 +25,13 @@ from fitline.solvers.stochastic import MOST_DIGESTED
 from fitline.solvers.system import System
 
 
-@dataclass(frozen=True, eq=False)
-class Fit(Picklable):
-    spec: Spec
-    predictor: Predictor
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BaseFit(Picklable, ABC):
+    """What the fits of polynomials and of the adaptive model share."""
+
     seen: Digest | Extent  # all that is kept of the training rows
     weights: WeightMix
-    solution: Solution  # how the solver got there
     calibration: tuple[Calibration, ...] = ()  # one for each target, if rows were held out
-    robust: RobustNoise | None = None  # under a robust loss
-
-    @property
-    def is_least_squares(self) -> bool:
-        """Whether the classical formulas for errors, tests and influence are valid."""
-        return not (self.spec.penalty or self.spec.loss)
 
     @property
     def has_digest(self) -> bool:
@@ -46,7 +41,7 @@ class Fit(Picklable):
     def digest(self) -> Digest:
         if isinstance(self.seen, Margins):
             raise InputError(
-                "This model has more terms than rows, and keeps too little of the rows for that. "
+                "This model has more terms than rows, or very many levels, and keeps too little of the rows for that. "
                 "Fit all the rows again."
             )
         if not isinstance(self.seen, Digest):
@@ -60,6 +55,46 @@ class Fit(Picklable):
     def margins(self) -> Digest | Margins:
         """What is known of each column and target by itself."""
         return self.seen if isinstance(self.seen, Margins) else self.digest
+
+    @property
+    @abstractmethod
+    def is_trusted_anywhere(self) -> Array:
+        """True for each column whose range says nothing of a prediction."""
+
+    @cached_property
+    def trusted_ranges(self) -> Ranges:
+        ranges, is_free = self.seen.ranges, self.is_trusted_anywhere
+        return replace(ranges, low=np.where(is_free, -np.inf, ranges.low), high=np.where(is_free, np.inf, ranges.high))
+
+    def unseen_combination(self, rows: Rows) -> Array:
+        region = self.digest.region if self.has_digest else None
+        return region.excludes(rows) if region else np.zeros(len(rows), bool)
+
+    def extrapolates(self, rows: Rows) -> Array:
+        def work(chunk: Rows) -> Array:
+            x = chunk.matrix()
+            if not np.isfinite(x).all():
+                rows.refuse_bad_values()
+            return np.asarray(self.trusted_ranges.excludes(x).any(axis=1) | self.unseen_combination(chunk))
+
+        return rows.map(work, rows.n_columns**2)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fit(BaseFit):
+    spec: Spec
+    predictor: Predictor
+    solution: Solution  # how the solver got there
+    robust: RobustNoise | None = None  # under a robust loss
+
+    @property
+    def degree(self) -> int:
+        return self.spec.degree
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether the classical formulas for errors, tests and influence are valid."""
+        return not (self.spec.penalty or self.spec.loss)
 
     @cached_property
     def leverage(self) -> Leverage:
@@ -98,31 +133,25 @@ class Fit(Picklable):
         """Each target's weighted sum of squared errors on the training rows."""
         if self.solution.squared_errors is not None:
             return self.solution.squared_errors
-        return self.squared_errors_on(self.digest)
+        return self.squared_errors_of(self)
 
-    def squared_errors_on(self, digest: Digest) -> Array:
-        """The same, on any rows within the training range."""
-        return digest.squared_errors(self.predictor.polynomial.basis, self.predictor.polynomial.theta)
+    def squared_errors_of(self, earlier: BaseFit) -> Array:
+        """The same, on just the rows of an earlier fit that this one has taken further."""
+        return earlier.digest.squared_errors(self.predictor.polynomial.basis, self.predictor.polynomial.theta)
+
+    def leverages(self, rows: Rows) -> Array:
+        """As a column."""
+        return self._leverages(rows)
 
     @cached_property
-    def trusted_ranges(self) -> Ranges:
-        """The training ranges. Every row exceeds some among so many, so a wide lasso's unused columns have none."""
-        ranges = self.seen.ranges
+    def _leverages(self) -> Evaluator:
+        return self.leverage.evaluator
+
+    @property
+    def is_trusted_anywhere(self) -> Array:
+        """Every row exceeds some range among so many, so a wide lasso's unused columns have none."""
+        columns = np.arange(self.spec.terms.n_columns)
         if self.has_digest or not self.spec.is_sparse:
-            return ranges
+            return np.zeros(len(columns), bool)
         table, used = self.spec.terms.table, self.predictor.polynomial.theta.any(axis=1)
-        is_used = np.isin(np.arange(len(ranges.low)), table.columns[used][table.powers[used] > 0])
-        return replace(ranges, low=np.where(is_used, ranges.low, -np.inf), high=np.where(is_used, ranges.high, np.inf))
-
-    def unseen_combination(self, rows: Rows) -> Array:
-        region = self.digest.region if self.has_digest else None
-        return region.excludes(rows) if region else np.zeros(len(rows), bool)
-
-    def extrapolates(self, rows: Rows) -> Array:
-        def work(chunk: Rows) -> Array:
-            x = chunk.matrix()
-            if not np.isfinite(x).all():
-                rows.refuse_bad_values()
-            return np.asarray(self.trusted_ranges.excludes(x).any(axis=1) | self.unseen_combination(chunk))
-
-        return rows.map(work, rows.n_columns**2)
+        return ~np.isin(columns, table.columns[used][table.powers[used] > 0])

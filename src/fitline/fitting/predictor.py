@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -31,8 +32,43 @@ class Continuation:
         return np.asarray(np.minimum(np.maximum(x, self.low), self.high))
 
 
+class BasePredictor(Picklable, ABC):
+    """What the predictors of polynomials and of the adaptive model share."""
+
+    preparation: Preparation | None
+
+    @property
+    @abstractmethod
+    def n_outputs(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of its coefficients."""
+
+    @abstractmethod
+    def unchecked(self, rows: Rows) -> Array:
+        """Predictions, which may be NaN or infinite."""
+
+    @abstractmethod
+    def outputs(self, span: slice) -> BasePredictor:
+        """The predictor of only these outputs."""
+
+    def __call__(self, rows: Rows) -> Array:
+        """Predictions as rows × outputs, on the scale that was fitted."""
+        values = self.unchecked(rows)
+        if not np.isfinite(values).all():
+            rows.refuse_bad_values()
+            row = rows.offset + int(np.argwhere(~np.isfinite(values))[0, 0])
+            raise InputError(f"The prediction for row {row} (counting from 0) overflows float64. Check its values.")
+        return values
+
+    def in_target_units(self, values: Array) -> Array:
+        return self.preparation.in_target_units(values) if self.preparation else values
+
+
 @dataclass(frozen=True, eq=False)
-class Predictor(Picklable):
+class Predictor(BasePredictor):
     polynomial: Polynomial
     continuation: Continuation | None = None  # None: the polynomial holds everywhere
     preparation: Preparation | None = None  # each column's transform, for the model of a table
@@ -50,24 +86,14 @@ class Predictor(Picklable):
     def n_outputs(self) -> int:
         return int(self.polynomial.theta.shape[1])
 
-    def __call__(self, rows: Rows) -> Array:
-        """Predictions as rows × outputs, on the scale that was fitted."""
-        values = self.unchecked(rows)
-        if not np.isfinite(values).all():
-            rows.refuse_bad_values()
-            row = rows.offset + int(np.argwhere(~np.isfinite(values))[0, 0])
-            raise InputError(f"The prediction for row {row} (counting from 0) overflows float64. Check its values.")
-        return values
+    @property
+    def size(self) -> int:
+        return self.terms.size
 
     def unchecked(self, rows: Rows) -> Array:
-        """The same predictions, which may be NaN or infinite."""
         return rows.map(self._continued, 4 * self.terms.size) if self.continuation else self._evaluate(rows)
 
-    def in_target_units(self, values: Array) -> Array:
-        return self.preparation.in_target_units(values) if self.preparation else values
-
     def outputs(self, span: slice) -> Predictor:
-        """The predictor of only these outputs."""
         polynomial = Polynomial(self.polynomial.basis, self.polynomial.theta[:, span])
         continuation = self.continuation and replace(self.continuation, slopes=self.continuation.slopes[:, span])
         return Predictor(polynomial, continuation, self.preparation)

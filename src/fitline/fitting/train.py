@@ -1,4 +1,4 @@
-"""The only place that fits. Estimators, `fit`, the commands, folds and updates all come here."""
+"""The only place that fits a polynomial. Estimators, `fit`, the commands, folds and updates all come here."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from fitline.core.terms import Terms
 from fitline.core.threads import blas_for
 from fitline.core.widening import Widening
 from fitline.errors import InputError
+from fitline.fitting.adaptive import AdaptiveFit, AnyFit
 from fitline.fitting.fit import Fit
 from fitline.fitting.noise import WeightMix
 from fitline.fitting.penalties import Penalty, Ridge
@@ -34,6 +35,7 @@ _MOST_KEPT_SPARSE, _MOST_KEPT = 100, 1000
 NO_ROBUST_UPDATE = (
     "Rows cannot be added exactly to a robust fit, since they would change the weights of the earlier ones"
 )
+_NO_CODED_UPDATE = "Rows cannot be added exactly to an adaptive model with very many levels, which keeps no digest"
 _NO_WIDE_UPDATE = "Rows cannot be added exactly to this model: with more terms than rows, it keeps no digest of them"
 
 
@@ -66,12 +68,12 @@ def train(
         read = (
             _read_around(digest, source)
             if digest
-            else source.reduce(partial(_read, spec.terms, digesting, True), merge)
+            else source.reduce(partial(read_rows, spec.terms, digesting, True), merge)
         )
         if previous and not read:
             return previous
         if previous:
-            read = merge(_Read(previous.seen, previous.weights), read)
+            read = merge(Read(previous.seen, previous.weights), read)
         read = require_rows(read)
         seen = read.seen
         system = System(seen, spec.objective) if isinstance(seen, Digest) else None
@@ -88,14 +90,21 @@ def train(
         )
         solution = spec.penalty.solve(problem, spec.solver) if spec.penalty else spec.solver.solve(problem)
         continuation = own_continuation(spec, seen) if isinstance(seen, Digest) else None
-    fit = Fit(spec, Predictor(solution.polynomial, continuation, spec.preparation), seen, read.weights, solution)
+    predictor = Predictor(solution.polynomial, continuation, spec.preparation)
+    fit = Fit(spec=spec, predictor=predictor, seen=seen, weights=read.weights, solution=solution)
     return fit.with_system(system) if system else fit
 
 
-def refuse_inexact_update(fit: Fit) -> None:
-    if fit.spec.loss or isinstance(fit.seen, Margins):
-        reason = NO_ROBUST_UPDATE if fit.spec.loss else _NO_WIDE_UPDATE
-        raise InputError(f"{reason}. Fit all the rows again, old and new together.")
+def refuse_inexact_update(fit: AnyFit) -> None:
+    if isinstance(fit, Fit) and fit.spec.loss:
+        reason = NO_ROBUST_UPDATE
+    elif fit.spec.preparation and fit.spec.preparation.code_places:
+        reason = _NO_CODED_UPDATE
+    elif isinstance(fit.seen, Margins):
+        reason = _NO_WIDE_UPDATE
+    else:
+        return
+    raise InputError(f"{reason}. Fit all the rows again, old and new together.")
 
 
 def _is_too_wide_to_keep(spec: Spec, rows: int) -> bool:
@@ -109,35 +118,35 @@ def _wide_fit(spec: Spec, source: Source) -> Fit:
     assert spec.penalty
     refuse_oversize(spec.terms, rows=len(source))
     with blas_for(len(source)):
-        read = require_rows(source.reduce(partial(_read, spec.terms, True, False), merge))
+        read = require_rows(source.reduce(partial(read_rows, spec.terms, True, False), merge))
         assert isinstance(read.seen, Digest)
         solution = spec.penalty.solve_digest(read.seen, spec.objective)
         margins = Margins.of(read.seen, spec.penalty.freedom(read.seen, spec.objective, solution.polynomial))
         predictor = Predictor(solution.polynomial, own_continuation(spec, read.seen), spec.preparation)
-    return Fit(spec, predictor, margins, read.weights, solution)
+    return Fit(spec=spec, predictor=predictor, seen=margins, weights=read.weights, solution=solution)
 
 
 @dataclass(frozen=True, eq=False)
-class _Read:
+class Read:
     seen: Digest | Extent
     weights: WeightMix
 
-    def merge(self, other: _Read) -> _Read:
+    def merge(self, other: Read) -> Read:
         seen = self.seen.merge(other.seen)  # type: ignore[arg-type]  # both are of one kind
-        return _Read(seen, self.weights.merge(other.weights))
+        return Read(seen, self.weights.merge(other.weights))
 
 
-def _read(terms: Terms, digesting: bool, with_region: bool, rows: Rows) -> _Read | None:
+def read_rows(terms: Terms, digesting: bool, with_region: bool, rows: Rows) -> Read | None:
     seen = digest_rows(rows, terms, with_region) if digesting else extent_of(rows, terms)
-    return _Read(seen, WeightMix.of(rows, seen.rows)) if seen else None
+    return Read(seen, WeightMix.of(rows, seen.rows)) if seen else None
 
 
-def _read_around(digest: Digest, source: Source) -> _Read | None:
-    """What `_read` gives beside the digest: the region that holds the rows, and their weights."""
+def _read_around(digest: Digest, source: Source) -> Read | None:
+    """What `read_rows` gives beside the digest: the region that holds the rows, and their weights."""
     shape = Region.shaped_by(digest.basis, digest.factor, cheap=len(source) * source.n_columns**2 > 1e7)
     parts = source.reduce(partial(_reach_and_weights, shape), add)
     region = replace(shape, radius=max(reach for reach, _ in parts))
-    return _Read(replace(digest, region=region), reduce(WeightMix.merge, (weights for _, weights in parts)))
+    return Read(replace(digest, region=region), reduce(WeightMix.merge, (weights for _, weights in parts)))
 
 
 def _reach_and_weights(shape: Region, rows: Rows) -> list[tuple[float, WeightMix]]:
@@ -164,16 +173,23 @@ def penalty_of(spec: Spec) -> Penalty:
     return spec.penalty or Ridge()
 
 
-def least_squares(fit: Fit, degree: int) -> Fit:
+def least_squares(fit: AnyFit, degree: int) -> Fit:
     """The exact, unpenalised fit of the same rows at this degree or a lower one, from the digest alone."""
-    if degree == fit.spec.degree and fit.is_least_squares and fit.spec.is_exact:
+    if isinstance(fit, AdaptiveFit):
+        spec = fit.spec.line
+    elif degree == fit.spec.degree and fit.is_least_squares and fit.spec.is_exact:
         return fit
-    spec = replace(fit.spec.at_degree(degree), penalty=None, loss=None, extrapolation=CURVE, solver=NormalEquation())
+    else:
+        spec = replace(
+            fit.spec.at_degree(degree), penalty=None, loss=None, extrapolation=CURVE, solver=NormalEquation()
+        )
     system = System(fit.digest.at_degree(degree), spec.objective)
     polynomial = Polynomial(system.digest.basis, system.best_theta(), through_origin=not spec.fit_intercept)
     solution = Solution(polynomial, np.array([system.cost(polynomial.theta)]))
     predictor = Predictor(polynomial, None, spec.preparation)
-    return Fit(spec, predictor, system.digest, fit.weights, solution).with_system(system)
+    return Fit(spec=spec, predictor=predictor, seen=system.digest, weights=fit.weights, solution=solution).with_system(
+        system
+    )
 
 
 def widened(fit: Fit, spec: Spec, widening: Widening) -> Fit:

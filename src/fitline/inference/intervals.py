@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
@@ -10,6 +12,7 @@ from fitline.core.checks import confidence, one_of
 from fitline.core.rows import Rows
 from fitline.core.threads import blas_for
 from fitline.core.types import Array
+from fitline.fitting.adaptive import AdaptiveFit, AnyFit
 from fitline.fitting.fit import Fit
 from fitline.fitting.noise import Calibration
 from fitline.fitting.train import least_squares
@@ -21,11 +24,10 @@ _CLASSICAL = Calibration(error_model=None)
 class Intervals:
     """From held-out errors where the fit has them. Else classical for least squares, and Bayesian under a penalty."""
 
-    def __init__(self, fit: Fit, level: float = 0.95, kind: str = "prediction") -> None:
+    def __init__(self, fit: AnyFit, level: float = 0.95, kind: str = "prediction") -> None:
         self._fit = fit
         self._level = confidence(level)
         self._is_for_mean = one_of("kind", kind, ("prediction", "mean")) == "mean"
-        self._leverage_in_range = fit.leverage.evaluator
         self._usual_leverage = usual_leverage(fit)
         self._least_leverage = _least_leverage(fit)
         self._unknown_noise = fit.weights.noise(level)
@@ -40,11 +42,13 @@ class Intervals:
         A row of weight w has 1 / w of the noise variance. One with no weight, or NaN, is like the training rows.
         """
         predicted = self._fit.predictor(rows)
-        if self._fit.predictor.continuation:
+        if isinstance(self._fit, AdaptiveFit):
+            leverage, doubt = self._fit.leverages(rows), doubt + rows.map(partial(_adaptive_drift, self._fit), 0)
+        elif self._fit.predictor.continuation:
             leverage, drift = np.hsplit(rows.map(self._beyond_range, 1000), [1])
             doubt = doubt + drift
         else:
-            leverage = self._leverage_in_range(rows)
+            leverage = self._fit.leverages(rows)
         half_width = self._mean_half_width if self._is_for_mean else self._half_width
         half = np.column_stack([half_width(rows, predicted[:, t], leverage[:, 0], t) for t in range(len(self._unit))])
         if np.any(doubt):
@@ -99,6 +103,7 @@ class Intervals:
 
     @cached_property
     def _line(self) -> System:
+        assert isinstance(self._fit, Fit)
         return System(self._fit.digest.at_degree(1), self._fit.spec.objective)
 
     def _beyond_range(self, chunk: Rows) -> Array:
@@ -106,12 +111,13 @@ class Intervals:
 
         The drift is the squared error that the line makes when it goes as far back into the training range.
         """
+        assert isinstance(self._fit, Fit)
         predictor = self._fit.predictor
         assert predictor.continuation
         x = chunk.matrix()
         nearest = predictor.continuation.nearest(x)
         result = np.zeros((len(x), 1 + predictor.n_outputs))
-        result[:, :1] = self._leverage_in_range(Rows(nearest))
+        result[:, :1] = self._fit.leverages(Rows(nearest))
         outside = np.flatnonzero((x != nearest).any(axis=1))
         if not len(outside):
             return result
@@ -127,15 +133,26 @@ class Intervals:
         return result
 
 
-def usual_leverage(fit: Fit) -> float:
+def _adaptive_drift(fit: AdaptiveFit, chunk: Rows) -> Array:
+    """As a column, the variance beyond the range, where a column's effect may go on at its usual rate, or stop."""
+    ranges, margins = fit.trusted_ranges, fit.margins
+    firsts = [each.columns.start for each in fit.predictor.model.inputs]
+    x = chunk.matrix()[:, firsts]
+    beyond = np.maximum(np.maximum(x - ranges.high[firsts], ranges.low[firsts] - x), 0)
+    deviations = np.sqrt(margins.column_squares[firsts] / margins.weight)
+    steps = np.minimum(beyond / np.where(deviations > 0, deviations, np.inf), 1e100)
+    return np.asarray(steps**2 @ fit.input_spreads)[:, None]
+
+
+def usual_leverage(fit: AnyFit) -> float:
     """The training rows' mean leverage, for a weight of 1."""
     return (fit.seen.rows - fit.freedom) / fit.seen.weight
 
 
-def _least_leverage(fit: Fit) -> float:
+def _least_leverage(fit: AnyFit) -> float:
     """The mean leverage of fresh rows, where they reach into directions that too few rows leave open."""
     rows = fit.seen.rows
-    if not fit.spec.penalty or fit.freedom <= 0:
+    if isinstance(fit, AdaptiveFit) or not fit.spec.penalty or fit.freedom <= 0:
         return 0.0
     # A lasso's own leverage knows nothing of the terms that it might have picked instead.
     if fit.spec.is_sparse or not fit.has_digest or rows < len(fit.system.free):
@@ -143,9 +160,9 @@ def _least_leverage(fit: Fit) -> float:
     return 0.0
 
 
-def _noise_freedom(fit: Fit) -> float:
+def _noise_freedom(fit: AnyFit) -> float:
     """Satterthwaite's degrees of freedom for the noise estimate. A ridge leaves more than rows - trace(H)."""
-    if not (fit.spec.objective.alpha and fit.has_digest):
+    if isinstance(fit, AdaptiveFit) or not (fit.spec.objective.alpha and fit.has_digest):
         return fit.freedom
     system, digest, freedom = fit.system, fit.digest, fit.freedom
     seen = digest.factor[:, : digest.terms.size] @ system.root
@@ -153,13 +170,13 @@ def _noise_freedom(fit: Fit) -> float:
     return float(np.clip(freedom**2 / max(squared_trace, 1e-300), 1, digest.rows))
 
 
-def _penalty_bias(fit: Fit) -> Array:
+def _penalty_bias(fit: AnyFit) -> Array:
     """The mean square by which the penalty moves the fit, over the residual variance, for each target.
 
     With few rows for the terms, the unpenalised fit is no yardstick, and the Bayesian leverage stands alone.
     """
-    size = fit.spec.terms.size
-    if not fit.spec.penalty or fit.seen.rows < 2 * size:
+    size = fit.predictor.size
+    if isinstance(fit, AdaptiveFit) or not fit.spec.penalty or fit.seen.rows < 2 * size:
         return np.zeros(fit.predictor.n_outputs)
     with blas_for(size):
         plain = least_squares(fit, fit.spec.degree).squared_errors

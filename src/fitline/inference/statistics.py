@@ -13,6 +13,7 @@ from fitline.core.checks import confidence
 from fitline.core.threads import blas_for
 from fitline.core.types import Array
 from fitline.errors import InputError
+from fitline.fitting.adaptive import AdaptiveFit
 from fitline.fitting.fit import Fit
 from fitline.fitting.train import least_squares
 from fitline.notes import Note, note
@@ -33,6 +34,10 @@ _ROBUST = (
 _UNIDENTIFIED = (
     "Terms marked as not identifiable repeat other terms or are constant, "
     "so the data cannot fix their coefficients and they get no p-value."
+)
+_ADAPTIVE = (
+    "These rows chose the adaptive model's terms and penalties, so its coefficients have no p-values. They multiply "
+    "centred features, and give the target on the model's own scale. Its components are easier to read."
 )
 _DESCENDED = "The estimates are where descent stopped. The other statistics are those of the exact optimum."
 _SATURATED = "The model has as many coefficients as rows, which leaves nothing to estimate the noise from."
@@ -139,6 +144,31 @@ def summarise(fit: Fit, term_names: Sequence[str], target: int | None = None, le
         bic=float(deviance + np.log(n) * (n - freedom + 1)),
         is_centred=has_intercept,
         remarks=remarks,
+    )
+
+
+def summarise_adaptive(fit: AdaptiveFit, term_names: Sequence[str]) -> Statistics:
+    model, n, squares = fit.predictor.model, fit.seen.rows, fit.training_squares
+    coef = np.concatenate([[model.intercept], model.coefficients, model.level_effects])
+    unknown, total = np.full(len(coef), np.nan), float(fit.margins.total_squares[0]) or np.nan
+    return Statistics(
+        names=["intercept", *term_names],
+        coef=coef,
+        **dict.fromkeys(["std_error", "t", "p", "lower", "upper", "vif"], unknown),
+        identifiable=np.ones(len(coef), bool),
+        level=0.95,
+        rows=n,
+        df_model=n - 1 - fit.freedom,
+        df_resid=fit.freedom,
+        residual_std=float(np.sqrt(fit.noise_variance[0])),
+        r2=1 - squares / total,
+        adj_r2=1 - squares / fit.freedom / total * (n - 1),
+        f=np.nan,
+        f_p=np.nan,
+        aic=np.nan,
+        bic=np.nan,
+        is_centred=True,
+        remarks=[note("adaptive", _ADAPTIVE)],
     )
 
 

@@ -12,7 +12,9 @@ The stages, each with one rule:
 Parquet and data frames (`frames`) start at stage 4. `opening` and `table` join the stages.
 """
 
+from fitline.reading.frames import from_pandas
 from fitline.reading.inputs import FILE, cells_of, pick, read_ahead
+from fitline.reading.names import clean_names
 from fitline.reading.opening import open_table
 from fitline.reading.options import Conventions, Expected, Kind, ReadOptions
 from fitline.reading.remarks import Remarks
@@ -29,6 +31,8 @@ __all__ = [
     "Remarks",
     "Table",
     "cells_of",
+    "clean_names",
+    "from_pandas",
     "open_table",
     "pick",
     "read_ahead",

@@ -8,7 +8,7 @@ import numpy as np
 
 from fitline.core.rows import Rows
 from fitline.core.types import Array
-from fitline.fitting.fit import Fit
+from fitline.fitting.adaptive import AnyFit
 from fitline.fitting.noise import FEWEST_RANKED, Calibration, ErrorModel, Factor, Horizon, product_of, quantiles_of
 from fitline.inference.intervals import usual_leverage
 from fitline.selection.dependence import dependence_of
@@ -20,7 +20,7 @@ _CLEARLY = 1e-3
 _PEAKED = 2.5  # a misfit gathers at kinks and steps, so more than a twentieth of it lies beyond twice its mean size
 
 
-def calibrate(fit: Fit, selection: Selection, may_stay_classical: bool = False) -> tuple[Calibration, ...]:
+def calibrate(fit: AnyFit, selection: Selection, may_stay_classical: bool = False) -> tuple[Calibration, ...]:
     """For each target, what the selection's held-out errors say of the fit's.
 
     With `may_stay_classical`, the classical interval is kept unless those errors clearly contradict it.
@@ -31,7 +31,7 @@ def calibrate(fit: Fit, selection: Selection, may_stay_classical: bool = False) 
     return tuple(_calibrate(fit, selection, target, may_stay_classical) for target in range(fit.predictor.n_outputs))
 
 
-def _calibrate(fit: Fit, selection: Selection, target: int, may_stay_classical: bool) -> Calibration:
+def _calibrate(fit: AnyFit, selection: Selection, target: int, may_stay_classical: bool) -> Calibration:
     held_out = selection.held_out
     rows, predicted = held_out.rows, held_out.predicted[:, target]
     dependence = dependence_of(selection, target)
@@ -44,7 +44,7 @@ def _calibrate(fit: Fit, selection: Selection, target: int, may_stay_classical: 
     scaled, unscaled = standardised_errors(selection, target, leverage, horizon)
     recent = recent_excess(selection, scaled)  # the future is most like the latest past
     scaled, unscaled = recent * scaled, recent * unscaled
-    model, chance = _error_model(fit, rows, predicted, scaled, dependence)
+    model, chance = error_model_of(fit, rows, predicted, scaled, dependence)
     is_classical = (
         may_stay_classical
         and fit.is_least_squares
@@ -55,7 +55,7 @@ def _calibrate(fit: Fit, selection: Selection, target: int, may_stay_classical: 
     )
     return Calibration(
         error_model=None if is_classical else model,
-        unweighted=_error_model(fit, rows, predicted, unscaled, dependence)[0] if is_weighted else None,
+        unweighted=error_model_of(fit, rows, predicted, unscaled, dependence)[0] if is_weighted else None,
         ignores_weights=is_weighted
         and len(rows) >= 4 * FEWEST_RANKED
         and _follows(unscaled, held_out.weights) < _follows(scaled, held_out.weights) / 2,
@@ -75,7 +75,9 @@ def standardised_errors(
     return errors / np.sqrt(1 / held_out.weights + leverage), errors
 
 
-def _error_model(fit: Fit, rows: Rows, predicted: Array, errors: Array, dependence: float) -> tuple[ErrorModel, float]:
+def error_model_of(
+    fit: AnyFit, rows: Rows, predicted: Array, errors: Array, dependence: float
+) -> tuple[ErrorModel, float]:
     """The model of these errors, and the chance that even errors would look as uneven."""
     categories = fit.spec.preparation.category_spans if fit.spec.preparation else []
     groups = groupings(rows, predicted, errors, fit.seen.ranges, categories)
@@ -121,7 +123,7 @@ def _richer_degree_bias(selection: Selection) -> float:
     return float(max(biases))
 
 
-def _binned_bias(fit: Fit, rows: Rows, errors: Array) -> float:
+def _binned_bias(fit: AnyFit, rows: Rows, errors: Array) -> float:
     """The share of the errors' variance that follows single columns, in ways that no degree tried could."""
     count, total = min(len(errors) // 4, 40), errors @ errors
     if count < 3 or not total:
@@ -134,7 +136,7 @@ def _binned_bias(fit: Fit, rows: Rows, errors: Array) -> float:
         between = (np.bincount(codes, errors) ** 2 / np.maximum(counts, 1)).sum()
         noise = (total - between) / (len(errors) - bins)
         explained, luck = between - noise * bins, noise * np.sqrt(2 * bins)
-        if fit.spec.degree > 3:  # which is seldom the truth, so some misfit is taken to hide in the noise
+        if fit.degree > 3:  # which is seldom the truth, so some misfit is taken to hide in the noise
             share += max(explained + luck, 0) / total / _PEAKED
         if explained > luck:
             share += explained / total

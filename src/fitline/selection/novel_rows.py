@@ -16,7 +16,7 @@ from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows, Source
 from fitline.core.subsets import Subset, joined
 from fitline.core.types import Array
-from fitline.fitting.predictor import Predictor
+from fitline.fitting.predictor import BasePredictor
 from fitline.fitting.spec import Spec
 from fitline.selection.splits import Split
 
@@ -75,11 +75,11 @@ class Novelty:
             unseen |= levels.rows(rows)
         return unseen
 
-    def predict(self, predictor: Predictor, rows: Rows) -> Array:
+    def predict(self, predictor: BasePredictor, rows: Rows) -> Array:
         """Predictions as a model of the training rows makes them, for which an unseen level is the training mix."""
         if not self.unseen:
             return predictor.unchecked(rows)
-        return rows.map(lambda chunk: predictor.unchecked(self._with_mixes(chunk)), 4 * predictor.terms.size)
+        return rows.map(lambda chunk: predictor.unchecked(self._with_mixes(chunk)), 4 * predictor.size)
 
     def _with_mixes(self, chunk: Rows) -> Rows:
         x = np.array(chunk.matrix())

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from fitline.core.types import Array
-from fitline.fitting.fit import Fit
+from fitline.fitting.adaptive import AnyFit
 from fitline.fitting.noise import LEVELS, Calibration, ErrorModel, Factor
 from fitline.inference.intervals import usual_leverage
 from fitline.selection.calibration import calibrate, standardised_errors
@@ -26,13 +26,13 @@ class EarlierRows(NamedTuple):
     after: Array
 
     @classmethod
-    def of(cls, old: Fit, new: Fit, held_out: Array | None = None) -> EarlierRows:
+    def of(cls, old: AnyFit, new: AnyFit, held_out: Array | None = None) -> EarlierRows:
         """From the old digest, which scores any fit. Without their `held_out` squares, those are estimated."""
         if held_out is None:  # by generalised cross-validation
             held_out = old.squared_errors * (old.seen.rows / max(old.freedom, 0.5)) ** 2
         # Holding a row out adds to its error in proportion to its pull on the fit, which further rows dilute.
         optimism = (held_out - old.squared_errors) * old.seen.weight / new.seen.weight
-        return cls(held_out, np.maximum(new.squared_errors_on(old.digest) + optimism, 0))
+        return cls(held_out, np.maximum(new.squared_errors_of(old) + optimism, 0))
 
     @property
     def change(self) -> Array:
@@ -40,7 +40,7 @@ class EarlierRows(NamedTuple):
         return np.asarray(np.sqrt((self.after + 1e-300) / (self.before + 1e-30 * self.after + 1e-300)))
 
 
-def recalibrate(old: Fit, new: Fit, selection: Selection) -> tuple[Calibration, ...]:
+def recalibrate(old: AnyFit, new: AnyFit, selection: Selection) -> tuple[Calibration, ...]:
     """The old fit's calibration, together with that of the further rows, which `selection` held out."""
     targets = range(new.predictor.n_outputs)
     calibrations = old.calibration or tuple(Calibration(error_model=None) for _ in targets)

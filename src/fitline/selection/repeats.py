@@ -30,7 +30,7 @@ _FEW_VALUES = 12
 _SAMPLED_CELLS = 500_000
 
 
-def folds_for_repeats(source: Source, k: int, seed: int, has_past: bool = False) -> FoldChoices:
+def folds_for_repeats(source: Source, k: int, seed: int, has_past: bool = False, coded_levels: int = 0) -> FoldChoices:
     """Folds that keep replicates or copies together if there are any, and else shuffled ones.
 
     If a model `has_past` rows, these alone are no design.
@@ -45,7 +45,7 @@ def folds_for_repeats(source: Source, k: int, seed: int, has_past: bool = False)
         points = census(source, feature_key, seed)
     if copies := _by_partial_copies(source, sample, points, k, seed):
         return FoldChoices(copies)
-    choices = _by_points(source, sample, points, k, seed) if points.repeats else FoldChoices(shuffled)
+    choices = _by_points(source, sample, points, k, seed, coded_levels) if points.repeats else FoldChoices(shuffled)
     if has_past or not (dose := next(filter(_is_designed, doses_in(sample)), None)):
         return choices
     # Replicates of a dose may differ in a run number, or in the last digits.
@@ -61,15 +61,15 @@ def _is_designed(dose: Dose) -> bool:
     return bool(len(dose.levels) >= 5 and is_balanced and (dose.is_uneven or dose.is_jittered))
 
 
-def _by_points(source: Source, sample: Rows, points: Census, k: int, seed: int) -> FoldChoices:
+def _by_points(source: Source, sample: Rows, points: Census, k: int, seed: int, coded_levels: int) -> FoldChoices:
     """Folds that keep rows with equal features together.
 
     A held-out point tests whether the model holds between the points that it was given. Where there may be
     nothing between them, as with ratings from 1 to 5, there are also lenient folds that share the points.
     """
-    count = len(points.keys) if points.complete else np.inf
+    count = len(points.keys) if points.complete else len(source) / points.rows_per_key if coded_levels else np.inf
     columns = [np.unique(column) for column in sample.matrix().T]
-    indicators = sum(len(values) <= 2 for values in columns)
+    indicators = coded_levels + sum(len(values) <= 2 for values in columns)
     if count < 3 * (1 + indicators):  # each point has a coefficient almost to itself, which no other point can give
         return FoldChoices(_by_copies(source, points, indicators, k, seed))
     lenient = None

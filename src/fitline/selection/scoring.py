@@ -16,7 +16,7 @@ from fitline.core.subsets import Subset
 from fitline.core.threads import blas_for, spread
 from fitline.core.types import Array
 from fitline.fitting.penalties import Penalty
-from fitline.fitting.predictor import Continuation, Predictor
+from fitline.fitting.predictor import BasePredictor, Continuation, Predictor
 from fitline.fitting.spec import CURVE, STRAIGHT, Spec
 from fitline.fitting.train import continuation_of
 from fitline.selection.novel_rows import Novelty, novel_rows
@@ -30,7 +30,7 @@ class FoldModel(NamedTuple):
 
     held_out: Subset
     novelty: Novelty
-    predictor: Predictor
+    predictor: BasePredictor
 
     def __call__(self, rows: Rows) -> Array:
         return self.novelty.predict(self.predictor, rows)

@@ -16,6 +16,7 @@ from fitline.core.subsets import sample_of
 from fitline.core.terms import Terms
 from fitline.core.threads import blas_for
 from fitline.core.types import Array
+from fitline.fitting.adaptive import AdaptiveSpec
 from fitline.fitting.penalties import Penalty, Ridge
 from fitline.fitting.spec import CURVE, STRAIGHT, Spec
 from fitline.fitting.train import penalty_of, train
@@ -87,6 +88,7 @@ class Selection:
     baseline: Baseline
     train_ranges: list[Ranges]  # of each split
     digests: list[Digest]  # that together are of all the rows, once each; or none
+    adaptive: AdaptiveSpec | None = None  # if that is the winner; `spec` is then the best polynomial's
 
 
 def select(candidates: Candidates, source: Source, folds: Folds, progress: Progress = quietly) -> Selection:

@@ -143,7 +143,7 @@ class Baseline:
         train_errors = (train_squares / self.train_variances[:, None]).mean(axis=(0, 2))
         excess = pooled - (train_squares / self.variance).mean(axis=(0, 2))
         models = tuple(each.model for each in scores)
-        comparable = self._comparable(train_errors, pooled, models[0].predictor.terms.size, penalty)
+        comparable = self._comparable(train_errors, pooled, models[0].predictor.size, penalty)
         targets = len(self.variance)
         return [
             Trial(

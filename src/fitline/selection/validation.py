@@ -30,6 +30,7 @@ class Splitting:
     shuffle: bool = False  # even a series
     given: Folds | None = None
     names: Sequence[object] | None = None  # of the features, where no preparation has them
+    coded_levels: int = 0  # in columns of codes, each of which stands for a 0/1 column
 
     def fold_choices(self, source: Source, has_past: bool = False) -> FoldChoices:
         """`has_past` says that earlier rows train in every split."""
@@ -38,7 +39,7 @@ class Splitting:
         if self.time:
             return FoldChoices(forward_folds(source, self.time, self.folds, has_past))
         if not self.group:
-            return folds_for_repeats(source, self.folds, self.seed, has_past)
+            return folds_for_repeats(source, self.folds, self.seed, has_past, self.coded_levels)
         groups = census(source, given_key, self.seed)
         if len(groups.keys) < 2 and not has_past:
             raise too_few_values("--group", self.group)

@@ -16,7 +16,7 @@ from fitline.core.polynomial import Polynomial
 from fitline.core.ranges import Ranges
 from fitline.core.region import Region
 from fitline.core.terms import INDICATOR, LINEAR, MAX_DEGREE, NUMERIC, Terms
-from fitline.fitting.fit import Fit
+from fitline.fitting.fit import BaseFit, Fit
 from fitline.fitting.losses import loss_named
 from fitline.fitting.noise import Calibration, ErrorModel, Factor, Horizon, RobustNoise, WeightMix
 from fitline.fitting.penalties import Penalty, penalty_named
@@ -50,22 +50,29 @@ def load_fit(document: Document, preparation: Preparation | None = None) -> Fit:
     spec = load_spec(document["spec"], preparation)
     predictor = _load_predictor(document["predictor"], spec)
     training, targets = document["training"], predictor.n_outputs
-    weights = numbers(training["weights"], "weights", -1)
-    counts = numbers(training["weights"], "counts", len(weights))
-    if min(weights.min(), counts.min()) <= 0:
-        raise ValueError("a weight is not positive")
-    calibration = tuple(_load_calibration(each, spec.terms.n_columns) for each in training["calibration"])
-    if len(calibration) not in (0, targets):
-        raise ValueError("the calibration does not match the targets")
     return Fit(
         spec=spec,
         predictor=predictor,
         seen=load_seen(training, spec.terms, targets),
-        weights=WeightMix(weights, counts),
+        weights=load_weights(training),
         solution=_load_solution(training["solution"], predictor.polynomial),
-        calibration=calibration,
+        calibration=load_calibrations(training, spec.terms.n_columns, targets),
         robust=_load_robust_noise(training["robust"]) if spec.loss else None,
     )
+
+
+def load_weights(training: Document) -> WeightMix:
+    weights = numbers(training["weights"], "weights", -1)
+    counts = numbers(training["weights"], "counts", len(weights))
+    if min(weights.min(), counts.min()) <= 0:
+        raise ValueError("a weight is not positive")
+    return WeightMix(weights, counts)
+
+
+def load_calibrations(training: Document, n_columns: int, targets: int) -> tuple[Calibration, ...]:
+    if len(training["calibration"]) not in (0, targets):
+        raise ValueError("the calibration does not match the targets")
+    return tuple(_load_calibration(each, n_columns) for each in training["calibration"])
 
 
 def _load_robust_noise(saved: Document) -> RobustNoise:
@@ -154,13 +161,19 @@ def _load_predictor(saved: Document, spec: Spec) -> Predictor:
 
 def _dump_training(fit: Fit) -> Document:
     return {
+        **dump_rows_seen(fit),
+        "robust": fit.robust and fields(fit.robust, "scale variance"),
+        "solution": fields(fit.solution, "cost_history n_iter path squared_errors shortfall stream"),
+    }
+
+
+def dump_rows_seen(fit: BaseFit) -> Document:
+    return {
         **fields(fit.seen, "rows weight"),
         "ranges": fields(fit.seen.ranges, "low high varied precision"),
         "weights": fields(fit.weights, "weights counts"),
         "digest": _dump_digest(fit.digest) if fit.has_digest else None,
         "margins": fields(fit.seen, _MARGINS) if isinstance(fit.seen, Margins) else None,
-        "robust": fit.robust and fields(fit.robust, "scale variance"),
-        "solution": fields(fit.solution, "cost_history n_iter path squared_errors shortfall stream"),
         "calibration": [_dump_calibration(each) for each in fit.calibration],
     }
 

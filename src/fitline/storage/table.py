@@ -4,16 +4,17 @@ import numpy as np
 
 from fitline.core.checks import amount, one_of, whole_number
 from fitline.diagnostics.verdict import VERDICTS, Verdict
-from fitline.features.encoding import CALENDAR, Category, Column, Encoding, Number
 from fitline.features.growth import Constant
 from fitline.features.markers import Intake, Markers
-from fitline.features.preparation import Preparation
+from fitline.fitting.adaptive import AdaptiveFit
 from fitline.notes import Note, Option, Value
 from fitline.reading import Conventions
 from fitline.selection.folds import Validation
 from fitline.selection.scores import ErrorSums
+from fitline.storage.adaptive import dump_adaptive, is_adaptive, load_adaptive
 from fitline.storage.fields import Document, fields, finite, numbers, optional_text, real, texts, typed
 from fitline.storage.fit import dump_fit, load_fit
+from fitline.storage.preparation import dump_preparation, load_column, load_preparation
 from fitline.workflow.table_model import (
     REASONS,
     DegreeScore,
@@ -32,87 +33,17 @@ _SUMS = "mean total_squares squares absolute"
 
 
 def dump_table_model(model: TableModel) -> Document:
-    document = dump_fit(model.fit)
-    document["predictor"]["preparation"] = _dump_preparation(model.preparation)
+    document = dump_adaptive(model.fit) if isinstance(model.fit, AdaptiveFit) else dump_fit(model.fit)
+    document["predictor"]["preparation"] = dump_preparation(model.preparation)
     return document | {"findings": _dump_findings(model.findings), "origin": _dump_origin(model.origin)}
 
 
 def load_table_model(document: Document) -> TableModel:
-    preparation = _load_preparation(document["predictor"]["preparation"])
-    fit = load_fit(document, preparation)
-    if len(preparation.term_roles) != fit.spec.terms.n_columns or len(fit.margins.target_mean) != 1:
+    preparation = load_preparation(document["predictor"]["preparation"])
+    fit = load_adaptive(document) if is_adaptive(document) else load_fit(document, preparation)
+    if len(preparation.term_roles) != len(fit.seen.ranges.low) or len(fit.margins.target_mean) != 1:
         raise ValueError("the preparation does not match the model")
     return TableModel(fit, _load_findings(document["findings"]), _load_origin(document["origin"]))
-
-
-def _dump_preparation(preparation: Preparation) -> Document:
-    return {
-        **fields(preparation, "target log_target weight drop_gaps local_time target_codes"),
-        "columns": [fields(column, "name kind") for column in preparation.columns],
-        "encodings": [_dump_encoding(encoding) for encoding in preparation.encodings],
-    }
-
-
-def _load_preparation(saved: Document) -> Preparation:
-    columns = [_load_column(column) for column in saved["columns"]]
-    return Preparation(
-        target=typed(saved, "target", str),
-        log_target=typed(saved, "log_target", bool),
-        weight=optional_text(saved, "weight"),
-        drop_gaps=typed(saved, "drop_gaps", bool),
-        columns=columns,
-        encodings=[_load_encoding(encoding, dict(columns)[encoding["column"]]) for encoding in saved["encodings"]],
-        local_time=typed(saved, "local_time", bool),
-        target_codes=_load_codes(saved["target_codes"]),
-    )
-
-
-def _load_codes(saved: list[float]) -> tuple[float, ...]:
-    return tuple(float(code) for code in saved)
-
-
-def _load_bounds(saved: list[float | None] | None) -> tuple[float, float] | None:
-    if saved is None:
-        return None
-    low, high = saved
-    return -np.inf if low is None else float(low), np.inf if high is None else float(high)
-
-
-def _load_column(saved: Document) -> Column:
-    one_of("kind", saved["kind"], ("number", "text", "date"))
-    return Column(typed(saved, "name", str), saved["kind"])
-
-
-def _dump_encoding(encoding: Encoding) -> Document:
-    if isinstance(encoding, Number):
-        return {"type": "number", **fields(encoding, "column name role origin fill indicator codes bounds")}
-    return {"type": "category", **fields(encoding, "column part role levels shares skipped")}
-
-
-def _load_encoding(saved: Document, kind: str) -> Encoding:
-    column, role = typed(saved, "column", str), one_of("role", saved["role"], ("n", "i", "l"))
-    if saved["type"] == "number" and kind != "text":
-        return Number(
-            column=column,
-            name=typed(saved, "name", str),
-            role=role,
-            origin=finite(saved, "origin"),
-            fill=finite(saved, "fill"),
-            indicator=typed(saved, "indicator", bool),
-            codes=_load_codes(saved["codes"]),
-            bounds=_load_bounds(saved["bounds"]),
-        )
-    parts = {"text": [""], "date": list(CALENDAR), "number": []}[kind]
-    if saved["type"] != "category" or saved["part"] not in parts:
-        raise ValueError(f"the preparation of {column!r} does not suit its kind")
-    return Category(
-        column=column,
-        part=saved["part"],
-        role=role,
-        levels=texts(saved, "levels"),
-        shares=numbers(saved, "shares", len(saved["levels"])).tolist(),
-        skipped=whole_number("skipped", saved["skipped"], 0, 1),
-    )
 
 
 def _dump_findings(findings: Findings) -> Document:
@@ -128,6 +59,7 @@ def _dump_findings(findings: Findings) -> Document:
         "held_out": fields(findings.held_out.fitted, f"rows weight {_SUMS}"),
         "held_out_in_units": fields(findings.held_out.in_units, f"rows weight {_SUMS}"),
         "by_degree": [fields(row, f"degree {_DEGREE_SCORES}") for row in findings.by_degree],
+        "adaptive": findings.adaptive and fields(findings.adaptive, f"degree {_DEGREE_SCORES}"),
         **fields(findings, "rows_searched rows_dropped"),
         "outliers": {
             **fields(findings.outliers, "rows are_set_aside"),
@@ -154,12 +86,17 @@ def _load_findings(saved: Document) -> Findings:
         training=TrainingScores(**_reals(saved["training"], "r2 rmse mae")),
         held_out=HeldOutSums(_load_errors(saved["held_out"]), _load_errors(saved["held_out_in_units"])),
         rows_searched=whole_number("rows_searched", saved["rows_searched"], 1),
-        by_degree=[DegreeScore(typed(row, "degree", int), **_reals(row, _DEGREE_SCORES)) for row in saved["by_degree"]],
+        by_degree=[_load_score(row) for row in saved["by_degree"]],
+        adaptive=_load_score(saved["adaptive"]) if saved.get("adaptive") else None,
         rows_dropped=whole_number("rows_dropped", saved["rows_dropped"], 0),
         outliers=_load_outliers(saved["outliers"]),
         notes=[_load_note(note) for note in saved["notes"]],
         update_notes=[_load_note(note) for note in saved["update_notes"]],
     )
+
+
+def _load_score(saved: Document) -> DegreeScore:
+    return DegreeScore(typed(saved, "degree", int), **_reals(saved, _DEGREE_SCORES))
 
 
 def _load_outliers(saved: Document) -> Outliers:
@@ -243,7 +180,7 @@ def _texts_by_name(saved: Document) -> dict[str, str]:
 
 
 def _load_constant(saved: Document) -> Constant:
-    column = _load_column(saved)
+    column = load_column(saved)
     is_number = saved["value"] is not None and column.kind != "text"
     return Constant(column, finite(saved, "value") if is_number else optional_text(saved, "value"))
 

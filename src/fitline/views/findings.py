@@ -4,33 +4,48 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fitline.adaptive.scales import PLAIN
 from fitline.features.row_filter import row_name
+from fitline.fitting.adaptive import AdaptiveFit
+from fitline.fitting.fit import Fit
 from fitline.fitting.spec import Spec
 from fitline.inference.statistics import Statistics
 from fitline.notes import counted
 from fitline.selection.search import READABLE_TERMS
 from fitline.storage.fields import Document, plain
+from fitline.views.components import component_json
 from fitline.views.summary import Grid
 from fitline.views.text import number, printable, score
 from fitline.views.wording import as_flag, sentence, validation_label
-from fitline.workflow.table_model import CODE, Outlier, TableModel, strengths_of
+from fitline.workflow.options import ADAPTIVE
+from fitline.workflow.table_model import CODE, Outlier, TableModel
 
 _MOST_IN_EQUATION = 11
+_ADAPTIVE_SCORES = "train_r2", "cv_r2", "cv_r2_std"
 
 
 def description(model: TableModel) -> str:
-    spec, preparation = model.fit.spec, model.preparation
+    preparation = model.preparation
     set_aside = model.findings.outliers.left_out
     counts = {"dropped": model.findings.rows_dropped - set_aside, "set aside": set_aside}
     unused = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    terms = counted(spec.terms.size - 1, "term")
-    if spec.is_sparse:
-        terms = f"{len(model.used_terms):,} of {terms}"
     return (
         f"{printable(preparation.fitted_name)} from {counted(len(preparation.columns), 'column')} and "
         f"{counted(model.fit.seen.rows, 'row')}{f' ({unused})' if unused else ''}: "
-        f"degree {spec.degree}, {terms}, {_method(spec)}"
+        f"{_kind(model)}"
     )
+
+
+def _kind(model: TableModel) -> str:
+    fit, terms = model.fit, counted(model.fit.predictor.size - 1, "term")
+    if isinstance(fit, AdaptiveFit):
+        scale = fit.predictor.model.scale.name
+        return f"adaptive, {counted(len(model.components), 'component')}" + (
+            "" if scale == PLAIN else f" on its {scale}"
+        )
+    if fit.spec.is_sparse:
+        terms = f"{len(model.used_terms):,} of {terms}"
+    return f"degree {fit.degree}, {terms}, {_method(fit.spec)}"
 
 
 def _method(spec: Spec) -> str:
@@ -82,13 +97,16 @@ def score_grid(model: TableModel) -> Grid:
 
 def degree_grid(model: TableModel) -> Grid:
     """Degrees run across, to take little height."""
-    rows, own = model.findings.by_degree, model.fit.spec.degree
+    scores = {str(row.degree): row for row in model.findings.by_degree}
+    if model.findings.adaptive:
+        scores[ADAPTIVE] = model.findings.adaptive
+    rows, own = scores.values(), ADAPTIVE if model.method == ADAPTIVE else str(model.fit.degree)
 
     def short(value: float) -> str:
         return f"{value:.3f}" if value > -1 else "< -1"
 
     return Grid(
-        ["degree", *(f"[{row.degree}]" if row.degree == own else str(row.degree) for row in rows)],
+        ["degree", *(f"[{name}]" if name == own else name for name in scores)],
         [["train R²", *(short(row.train_r2) for row in rows)], ["CV R²", *(short(row.cv_r2) for row in rows)]],
     )
 
@@ -103,6 +121,8 @@ class Readable(NamedTuple):
 
 
 def readable(model: TableModel) -> Readable:
+    """For a polynomial."""
+    assert isinstance(model.fit, Fit)
     spec = model.fit.spec
     is_short = spec.degree == 1 or spec.terms.size <= READABLE_TERMS
     if spec.is_sparse or not model.line_statistics:
@@ -120,15 +140,14 @@ def readable(model: TableModel) -> Readable:
     return Readable(heading, statistics, np.argsort(-strength, kind="stable").tolist(), "|t|")
 
 
-def _has_equation(model: TableModel) -> bool:
-    spec = model.fit.spec
+def _has_equation(model: TableModel, spec: Spec) -> bool:
     if spec.is_sparse:
         return len(model.used_terms) < _MOST_IN_EQUATION
     return not spec.penalty and spec.terms.size <= _MOST_IN_EQUATION
 
 
 def equation(model: TableModel) -> str | None:
-    if not _has_equation(model):
+    if isinstance(model.fit, AdaptiveFit) or not _has_equation(model, model.fit.spec):
         return None
     names = ["", *(f" × {printable(name)}" for name in model.term_names)]
     parts = [
@@ -143,11 +162,13 @@ def equation(model: TableModel) -> str | None:
 
 def beyond_range(model: TableModel) -> str | None:
     """What a curved model does beyond its training range, in full where there is an equation to complete."""
+    if isinstance(model.fit, AdaptiveFit):
+        return "Beyond the training range, curves level off, and only the straight part of each goes on for a while."
     if model.fit.spec.degree == 1:
         return None
     if not (continuation := model.fit.predictor.continuation):
         return "Beyond the training range, the curve is followed."
-    if not _has_equation(model):
+    if not _has_equation(model, model.fit.spec):
         return "Beyond the training range, the model goes on from the nearest end along a straight line."
     digits, names = model.equation_digits, model.preparation.names
     columns = [(printable(names[j]), j) for j in model.preparation.number_places.values()]
@@ -162,7 +183,8 @@ def beyond_range(model: TableModel) -> str | None:
 
 
 def as_json(model: TableModel) -> Document:
-    spec, found, verdict = model.fit.spec, model.findings, model.findings.verdict
+    fit, found, verdict = model.fit, model.findings, model.findings.verdict
+    spec = fit.spec.line if isinstance(fit, AdaptiveFit) else fit.spec
     document: Document = plain(
         {
             "target": model.preparation.target,
@@ -175,13 +197,15 @@ def as_json(model: TableModel) -> Document:
                 {**each._asdict(), "file": each.file or None, "treatment": _treatment(model, each)}
                 for each in found.outliers.worst
             ],
-            "degree": spec.degree,
-            "ridge": float(spec.objective.alpha),
-            "lasso": strengths_of(spec.penalty)[1],
+            "method": model.method,
+            "degree": fit.degree,
+            "ridge": model.strengths[0],
+            "lasso": model.strengths[1],
             "positive": bool(spec.penalty and spec.penalty.is_constraint),
             "robust": spec.loss is not None,
-            "terms": spec.terms.size - 1,
-            "extrapolation": spec.extrapolation if spec.degree > 1 else "polynomial",
+            "terms": fit.predictor.size - 1,
+            "extrapolation": _extrapolation(model),
+            "scale": fit.predictor.model.scale.name if isinstance(fit, AdaptiveFit) else PLAIN,
             "continuation": _continuation(model),
             "verdict": verdict.verdict,
             "evidence": sentence(verdict.evidence, as_flag),
@@ -195,6 +219,8 @@ def as_json(model: TableModel) -> Document:
             "cv_rmse": found.held_out.in_units.rmse,
             "cv_mae": found.held_out.in_units.mae,
             "scores_by_degree": [row._asdict() for row in found.by_degree],
+            "adaptive_score": found.adaptive and {name: getattr(found.adaptive, name) for name in _ADAPTIVE_SCORES},
+            "components": [component_json(component) for component in model.components],
             "notes": [sentence(note, as_flag) for note in found.all_notes],
             "coefficients": _coefficients(model.statistics),
             "linear_coefficients": _coefficients(model.line_statistics) if model.line_statistics else [],
@@ -203,8 +229,14 @@ def as_json(model: TableModel) -> Document:
     return document
 
 
+def _extrapolation(model: TableModel) -> str:
+    if isinstance(model.fit, AdaptiveFit):
+        return "bounded"
+    return model.fit.spec.extrapolation if model.fit.degree > 1 else "polynomial"
+
+
 def _continuation(model: TableModel) -> list[Document] | None:
-    if not (line := model.fit.predictor.continuation):
+    if isinstance(model.fit, AdaptiveFit) or not (line := model.fit.predictor.continuation):
         return None
     rows = zip(model.preparation.names, line.low, line.high, line.slopes[:, 0], strict=True)
     return [{"name": name, "low": low, "high": high, "slope": slope} for name, low, high, slope in rows]

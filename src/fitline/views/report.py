@@ -12,20 +12,23 @@ from typing import Any
 
 import numpy as np
 
+from fitline.diagnostics.components import Component
 from fitline.views import findings
+from fitline.views.components import component_grid
 from fitline.views.html import render
-from fitline.views.plots import fits, rows, scores
+from fitline.views.plots import components, fits, rows, scores
 from fitline.views.summary import coefficient_grid, fit_lines
 from fitline.views.text import printable
 from fitline.views.wording import HEADLINES, as_flag, sentence
+from fitline.workflow.options import ADAPTIVE
 from fitline.workflow.report_data import ReportData
 from fitline.workflow.table_model import TableModel
+
+_MOST_DRAWN = 12
 
 
 def report_html(model: TableModel, data: ReportData) -> str:
     found, target = model.findings, model.preparation.target
-    heading, statistics, ranked, _ = findings.readable(model)
-    degrees, _, _, train, test, spread = np.array(found.by_degree, float).T
     return render(
         "report.html",
         target=printable(target),
@@ -35,7 +38,7 @@ def report_html(model: TableModel, data: ReportData) -> str:
         evidence=printable(sentence(found.verdict.evidence, as_flag)),
         next_step=printable(sentence(found.verdict.next_step, as_flag)),
         scores=findings.score_grid(model),
-        by_degree=_image(partial(scores.by_degree, degrees, train, test, spread, model.fit.spec.degree)),
+        by_degree=_by_degree(model),
         curves=[(curve.degree, _image(partial(scores.learning, curve))) for curve in data.curves],
         predicted=_image(partial(rows.predicted_against_actual, data.actual, data.predicted)),
         residuals=_image(partial(rows.residuals, data.predicted, data.actual - data.predicted)),
@@ -43,13 +46,36 @@ def report_html(model: TableModel, data: ReportData) -> str:
             (printable(each.column), _image(partial(fits.effect, each, target), 3.6, 2.7)) for each in data.effects
         ],
         beyond_range=findings.beyond_range(model),
-        heading=heading,
-        equation=findings.equation(model),
-        coefficients=coefficient_grid(statistics, sorted(ranked)),
+        polynomial=None if model.method == ADAPTIVE else _polynomial(model),
+        components=component_grid(model.components) if model.components else None,
+        drawn=[_drawn(each, model.preparation.fitted_name) for each in model.components[:_MOST_DRAWN]],
         outliers=findings.outlier_grid(model),
-        lines=fit_lines(statistics),
         notes=[printable(sentence(note, as_flag)) for note in found.all_notes],
     )
+
+
+def _by_degree(model: TableModel) -> str | None:
+    found = model.findings
+    if not found.by_degree:
+        return None
+    degrees, _, _, train, test, spread = np.array(found.by_degree, float).T
+    chosen = None if model.method == ADAPTIVE else model.fit.degree
+    adaptive = found.adaptive.cv_r2 if found.adaptive else None
+    return _image(partial(scores.by_degree, degrees, train, test, spread, chosen, adaptive=adaptive))
+
+
+def _polynomial(model: TableModel) -> dict[str, Any]:
+    heading, statistics, ranked, _ = findings.readable(model)
+    return {
+        "heading": heading,
+        "equation": findings.equation(model),
+        "coefficients": coefficient_grid(statistics, sorted(ranked)),
+        "lines": fit_lines(statistics),
+    }
+
+
+def _drawn(component: Component, target: str) -> tuple[str, str]:
+    return printable(component.name), _image(partial(components.draw, component, target), 3.6, 2.9)
 
 
 def _image(draw: Callable[[Any], Any], width: float = 5.0, height: float = 3.5) -> str:

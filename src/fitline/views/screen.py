@@ -1,5 +1,7 @@
 """A table's fit on one terminal screen."""
 
+from collections.abc import Iterator
+
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -7,18 +9,19 @@ from rich.text import Text
 from fitline.selection.scores import ErrorSums
 from fitline.selection.search import READABLE_TERMS
 from fitline.views import findings
+from fitline.views.components import component_grid
 from fitline.views.summary import Grid, coefficient_grid
 from fitline.views.text import number, printable, score
 from fitline.views.wording import HEADLINES, Dialect, sentence
+from fitline.workflow.options import ADAPTIVE
 from fitline.workflow.table_model import TableModel
 
+_MOST_COMPONENTS = 10
 _COLOURS = {"good": "green", "needs_more_data": "yellow", "weak": "yellow"}
 
 
 def fit_screen(model: TableModel, dialect: Dialect) -> Group:
     verdict = model.findings.verdict
-    heading, statistics, ranked, measure = findings.readable(model)
-    shown = sorted(ranked[:READABLE_TERMS])
     headline = HEADLINES[verdict.verdict] + ". ", f"bold {_COLOURS.get(verdict.verdict, 'red')}"
     parts: list[RenderableType] = [
         Text(findings.description(model)),
@@ -33,14 +36,28 @@ def fit_screen(model: TableModel, dialect: Dialect) -> Group:
     ]
     if rule := findings.beyond_range(model):
         parts.append(Text(rule))
-    equation = findings.equation(model)
-    parts.append(Text(equation) if equation else Text(heading, "bold"))
-    parts.append(coefficient_grid(statistics, shown, brief=True))
-    if hidden := len(ranked) - len(shown):
-        parts.append(Text(f"and {hidden:,} with a smaller {measure}; --json lists all", "dim"))
+    parts += _components(model) if model.method == ADAPTIVE else _coefficients(model)
     if notes := model.findings.all_notes:
         parts += ["", Text("Notes", "bold"), _bullets([sentence(note, dialect) for note in notes])]
     return Group(*parts)
+
+
+def _coefficients(model: TableModel) -> Iterator[RenderableType]:
+    heading, statistics, ranked, measure = findings.readable(model)
+    shown, equation = sorted(ranked[:READABLE_TERMS]), findings.equation(model)
+    yield Text(equation) if equation else Text(heading, "bold")
+    yield coefficient_grid(statistics, shown, brief=True)
+    if hidden := len(ranked) - len(shown):
+        yield Text(f"and {hidden:,} with a smaller {measure}; --json lists all", "dim")
+
+
+def _components(model: TableModel) -> Iterator[RenderableType]:
+    if not (shown := model.components[:_MOST_COMPONENTS]):
+        return
+    yield Text(f"What each component adds to a typical {printable(model.preparation.fitted_name)}", "bold")
+    yield component_grid(shown)
+    if hidden := len(model.components) - len(shown):
+        yield Text(f"and {hidden:,} with a smaller share; --json lists them, and --report draws the curves", "dim")
 
 
 def _bullets(sentences: list[str]) -> Table:

@@ -10,11 +10,13 @@ from fitline.core.digest import Digest
 from fitline.core.progress import Progress, quietly
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows, Source
+from fitline.fitting.adaptive import AnyFit
 from fitline.fitting.fit import Fit
 from fitline.fitting.train import train
 from fitline.selection.calibration import calibrate
 from fitline.selection.scores import measure
 from fitline.selection.search import Candidates, Selection, select
+from fitline.selection.trials import Trial
 from fitline.selection.validation import Splitting, cross_validate
 
 _NEGLIGIBLE = 0.01  # of R²
@@ -28,9 +30,10 @@ class Sample(NamedTuple):
 
 
 class Choice(NamedTuple):
-    fit: Fit
+    fit: AnyFit
     selection: Selection  # whose held-out predictions describe the fit
     on_sample: Selection | None = None  # the first search, if its sample could not speak for all rows
+    adaptive: Trial | None = None  # if that model was tried, whether or not it won
 
 
 def choose_and_train(
@@ -42,14 +45,37 @@ def choose_and_train(
     trained: Fit | None = None,
 ) -> Choice:
     """`trained` is the fit of a named spec, if that has been made already."""
-    if trained:
-        choice = Choice(trained, cross_validate(candidates, sample.rows if sample else source, splitting, progress))
-    elif sample:
-        choice = _choose_on_sample(candidates, source, splitting, sample, progress)
-    else:
-        selection = cross_validate(candidates, source, splitting, progress)
-        progress("Fitting", None)
-        choice = Choice(train(selection.spec, source, digest=_ready_digest(selection)), selection)
+    if not trained:
+        selection = search_polynomials(candidates, source, splitting, sample, progress)
+        return train_winner(candidates, selection, source, splitting, sample, progress)
+    selection = cross_validate(candidates, sample.rows if sample else source, splitting, progress)
+    return _calibrated(Choice(trained, selection), candidates)
+
+
+def search_polynomials(
+    candidates: Candidates, source: Source, splitting: Splitting, sample: Sample | None, progress: Progress
+) -> Selection:
+    if not sample:
+        return cross_validate(candidates, source, splitting, progress)
+    scaled = replace(candidates, all_ranges=sample.ranges, share=len(sample.rows) / len(source))
+    return cross_validate(scaled, sample.rows, splitting, progress)
+
+
+def train_winner(
+    candidates: Candidates,
+    selection: Selection,
+    source: Source,
+    splitting: Splitting,
+    sample: Sample | None,
+    progress: Progress,
+) -> Choice:
+    if sample:
+        return _calibrated(_beyond_sample(candidates, selection, source, splitting, sample, progress), candidates)
+    progress("Fitting", None)
+    return _calibrated(Choice(train(selection.spec, source, digest=_ready_digest(selection)), selection), candidates)
+
+
+def _calibrated(choice: Choice, candidates: Candidates) -> Choice:
     return choice._replace(fit=choice.fit.calibrated(calibrate(choice.fit, choice.selection, candidates.is_named)))
 
 
@@ -61,12 +87,15 @@ def _ready_digest(selection: Selection) -> Digest | None:
     return reduce(Digest.merge, selection.digests) if selection.digests[0].rows > spec.terms.size else None
 
 
-def _choose_on_sample(
-    candidates: Candidates, source: Source, splitting: Splitting, sample: Sample, progress: Progress
+def _beyond_sample(
+    candidates: Candidates,
+    on_sample: Selection,
+    source: Source,
+    splitting: Splitting,
+    sample: Sample,
+    progress: Progress,
 ) -> Choice:
-    """Search the sample. Where that does not describe the fit of all rows, score its winner again on those."""
-    scaled = replace(candidates, all_ranges=sample.ranges, share=len(sample.rows) / len(source))
-    on_sample = cross_validate(scaled, sample.rows, splitting, progress)
+    """Fit all rows. Where the search of the sample does not describe that fit, score its winner again on those."""
     if not _is_short_of_rows(on_sample):
         fit = train(on_sample.spec, source)
         if _is_typical(sample.rows, fit):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,7 @@ import polars as pl
 
 from fitline.core.rows import Rows
 from fitline.core.types import Array
-from fitline.features.encoding import Number, numbers_of
+from fitline.features.encoding import Codes, Encoded, Number, numbers_of
 from fitline.features.names import names_a_date, names_a_time
 from fitline.features.preparation import Preparation, RowPlaces
 from fitline.features.profile import Profile
@@ -64,6 +64,33 @@ def _rows_with(code: float, name: str, profile: Profile) -> list[Outlier]:
     frame = profile.with_extremes
     rows = np.flatnonzero(numbers_of(frame, name) == code)[:_LISTED_FOR_A_CODE].tolist()
     return [Outlier(frame[ROW][i], profile.files[frame[FILE][i]], name, code, CODE) for i in rows]
+
+
+@dataclass(frozen=True)
+class _TypicalTargets(Codes):
+    """In place of each level's code, how high its targets are, from 0 to 1."""
+
+    heights: tuple[float, ...] = ()
+
+    def encode(self, frame: pl.DataFrame) -> Encoded:
+        return Encoded([np.array(self.heights)[self.codes(frame)]], [])
+
+
+def as_numbers(prepared: Prepared) -> Prepared:
+    """The table as the search for bad rows reads it, whose simple fits could make nothing of codes."""
+    preparation, sample = prepared.preparation, prepared.profile.sample
+    if not preparation.code_places:
+        return prepared
+    y = prepared.sample().targets[:, 0]
+    encodings = list(preparation.encodings)
+    for place, each in enumerate(encodings):
+        if isinstance(each, Codes):
+            levels = pl.DataFrame({"code": each.codes(sample), "y": y}).group_by("code").agg(pl.median("y"), pl.len())
+            common, medians = levels.filter(pl.col("len") >= 3), np.full(len(each.levels), np.median(y))
+            medians[common["code"].to_numpy()] = common["y"].to_numpy()
+            heights = (medians - medians.min()) / (np.ptp(medians) or 1)
+            encodings[place] = _TypicalTargets(**vars(replace(each)), heights=tuple(heights))
+    return replace(prepared, preparation=replace(preparation, encodings=encodings))
 
 
 def gross_errors(prepared: Prepared) -> OutlierRule | None:

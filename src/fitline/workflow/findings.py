@@ -11,13 +11,13 @@ from fitline.core.types import Array
 from fitline.diagnostics.evidence import weigh, with_richer_from
 from fitline.diagnostics.verdict import judge
 from fitline.features.profile import Profile
-from fitline.fitting.fit import Fit
-from fitline.fitting.predictor import Predictor
+from fitline.fitting.adaptive import AnyFit
+from fitline.fitting.predictor import BasePredictor
 from fitline.notes import Note, Option, note
 from fitline.selection.folds import LATER
 from fitline.selection.scores import ErrorSums, r_squared
 from fitline.selection.search import Selection
-from fitline.selection.trials import best_by_degree
+from fitline.selection.trials import Trial, best_by_degree
 from fitline.selection.validation import Splitting
 from fitline.workflow.choosing import Choice
 from fitline.workflow.table_model import DegreeScore, Findings, HeldOutSums, Outliers, TrainingScores, strengths_of
@@ -26,21 +26,23 @@ from fitline.workflow.table_model import DegreeScore, Findings, HeldOutSums, Out
 def findings_of(choice: Choice, sample: Rows, profile: Profile, outliers: Outliers, notes: list[Note]) -> Findings:
     fit, selection = choice.fit, choice.selection
     on_sample = choice.on_sample.trials if choice.on_sample else []
-    trials = (*best_by_degree(on_sample), *best_by_degree(selection.trials), selection.winner)
+    trials = [*best_by_degree(on_sample), *best_by_degree(selection.trials)]
     by_degree = {
-        t.degree: DegreeScore(t.degree, *strengths_of(t.penalty.at(t.strength)), t.train_r2, t.r2, t.spread)
-        for t in trials
+        trial.degree: _score_of(trial) for trial in (trials if selection.adaptive else [*trials, selection.winner])
     }
     evidence = weigh(selection)
     if choice.on_sample:  # which alone has tried higher degrees
         first = weigh(choice.on_sample)
         evidence = with_richer_from(replace(evidence, obstacle=first.obstacle), first)
+    if choice.adaptive and evidence.obstacle and evidence.obstacle.code == "curves_untried":
+        evidence = replace(evidence, obstacle=None)
     return Findings(
         verdict=judge(evidence),
         validation=selection.folds.validation,
         training=training_scores(fit, sample),
         held_out=held_out_sums(fit.predictor, selection),
         by_degree=sorted(by_degree.values()),
+        adaptive=_score_of(choice.adaptive) if choice.adaptive else None,
         rows_searched=fit.seen.rows,
         rows_dropped=profile.tally.rows,
         outliers=outliers,
@@ -49,7 +51,12 @@ def findings_of(choice: Choice, sample: Rows, profile: Profile, outliers: Outlie
     )
 
 
-def held_out_sums(predictor: Predictor, selection: Selection) -> HeldOutSums:
+def _score_of(trial: Trial) -> DegreeScore:
+    strengths = strengths_of(trial.penalty.at(trial.strength))
+    return DegreeScore(trial.degree, *strengths, trial.train_r2, trial.r2, trial.spread)
+
+
+def held_out_sums(predictor: BasePredictor, selection: Selection) -> HeldOutSums:
     """The sums of the winner's held-out errors."""
     held_out, baseline = selection.held_out, selection.baseline
     weight = float(baseline.weights.sum())
@@ -63,7 +70,7 @@ def held_out_sums(predictor: Predictor, selection: Selection) -> HeldOutSums:
     return HeldOutSums(fitted, _errors(actual, predicted, held_out.weights).standing_for(weight))
 
 
-def training_scores(fit: Fit, sample: Rows | None) -> TrainingScores:
+def training_scores(fit: AnyFit, sample: Rows | None) -> TrainingScores:
     """R² and RMSE for all rows, from the digest. What it cannot give comes from the sample, or is NaN without one."""
     digest, predictor = fit.margins, fit.predictor
     rmse = mae = np.nan

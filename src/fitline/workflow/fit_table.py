@@ -33,6 +33,7 @@ from fitline.selection.validation import FOLDS, Splitting
 from fitline.workflow.candidates import candidates_of
 from fitline.workflow.choosing import Choice, Sample, choose_and_train
 from fitline.workflow.cleaning import (
+    as_numbers,
     coded_rows,
     filter_of,
     gross_errors,
@@ -41,7 +42,8 @@ from fitline.workflow.cleaning import (
     without_outliers,
 )
 from fitline.workflow.findings import findings_of, validation_notes
-from fitline.workflow.options import FitOptions
+from fitline.workflow.methods import choose_method
+from fitline.workflow.options import ADAPTIVE, FitOptions
 from fitline.workflow.outlier_findings import outlier_notes, robust_verdict, suspect_verdict
 from fitline.workflow.preparing import Prepared, Preparer
 from fitline.workflow.robust_degree import robust_spec
@@ -114,10 +116,10 @@ class _Fitted(NamedTuple):
 def _without_errors(preparer: Preparer, progress: Progress) -> _Fitted:
     """The automatic fit, which reads codes as gaps and sets gross errors aside."""
     prepared, coded = with_codes_as_gaps(preparer)
-    found = Outliers()
-    if rule := gross_errors(prepared):
-        found = outliers_in(prepared, rule)
-        prepared = without_outliers(preparer, prepared, rule)
+    found, numbers = Outliers(), as_numbers(prepared)
+    if rule := gross_errors(numbers):
+        found = outliers_in(numbers, rule)
+        prepared = without_outliers(preparer, numbers, rule)
     choice = _choose(_candidates(prepared, preparer.options), preparer, prepared, progress)
     return _Fitted(prepared, choice, found.set_aside(coded))
 
@@ -126,7 +128,7 @@ def _plainly(preparer: Preparer, progress: Progress) -> _Fitted:
     """The fit of every row as it is, which only names its outliers."""
     prepared = preparer.prepare()
     choice = _choose(_candidates(prepared, preparer.options), preparer, prepared, progress)
-    rules = [coded_rows(prepared, preparer.roles), gross_errors(prepared)]
+    rules = [coded_rows(prepared, preparer.roles), None if prepared.preparation.code_places else gross_errors(prepared)]
     if suspects := suspects_of(choice.fit, rules, prepared.source(), prepared.sample()):
         return _Fitted(prepared, choice, outliers_in(prepared, suspects.rule), suspects.are_decisive)
     return _Fitted(prepared, choice, Outliers())
@@ -163,7 +165,10 @@ def _choose(
 ) -> Choice:
     key = preparer.roles.key
     sample = None if prepared.profile.is_whole else Sample(prepared.sample(key), prepared.ranges)
-    return choose_and_train(candidates, prepared.source(key), _splitting(preparer, prepared), sample, progress, trained)
+    source, splitting, options = prepared.source(key), _splitting(preparer, prepared), preparer.options
+    if options.tries_adaptive:
+        return choose_method(candidates, options.method == ADAPTIVE, source, splitting, sample, progress)
+    return choose_and_train(candidates, source, splitting, sample, progress, trained)
 
 
 def _candidates(prepared: Prepared, options: FitOptions) -> Candidates:
@@ -178,7 +183,8 @@ def _splitting(preparer: Preparer, prepared: Prepared) -> Splitting:
 def table_splitting(
     key: KeyColumn | None, preparation: Preparation, profile: Profile, seed: int = 0, shuffle: bool = False
 ) -> Splitting:
-    splitting = Splitting(folds=min(FOLDS, profile.rows), seed=seed, shuffle=shuffle)
+    levels = sum(preparation.code_places.values())
+    splitting = Splitting(folds=min(FOLDS, profile.rows), seed=seed, shuffle=shuffle, coded_levels=levels)
     if not key:
         return splitting
     if profile.gaps[key.name]:

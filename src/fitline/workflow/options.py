@@ -12,12 +12,13 @@ from fitline.features.roles import ColumnRef
 from fitline.solvers import solver_from
 from fitline.solvers.interface import Solver
 
-AUTO = "auto"
+METHODS = AUTO, POLYNOMIAL, ADAPTIVE = "auto", "polynomial", "adaptive"
 
 
 @dataclass(frozen=True)
 class FitOptions:
     target: ColumnRef
+    method: str = AUTO
     degree: int | None = None
     ridge: float | None = None
     lasso: float | str | None = None
@@ -46,6 +47,7 @@ class FitOptions:
             raise InputError(f"--lasso must be a number of 0 or more, or {AUTO!r}, not {self.lasso!r}.")
         if self.lasso not in (None, AUTO):
             amount("--lasso", self.lasso)
+        one_of("--method", self.method, METHODS)
         whole_number("--seed", self.seed, 0)
         one_of("--missing", self.missing, ("median", "drop"))
         for name in "shuffle", "log_target", "intercept", "positive", "robust", "keep_outliers":
@@ -64,8 +66,30 @@ class FitOptions:
         for flag, others in (robust, [selecting, ridge, descent]), (selecting, [ridge, descent]):
             if flag and (other := next(filter(None, others), None)):
                 raise InputError(f"{flag} cannot be combined with {other}. Give only one of them.")
+        if self.method == ADAPTIVE and self._polynomial_flag:
+            raise InputError(
+                f"--method adaptive cannot be combined with {self._polynomial_flag}. Give only one of them."
+            )
         if self.robust and self.keep_outliers:
             raise InputError("--robust gives outliers no weight, and --keep-outliers keeps them. Give only one.")
+
+    @property
+    def _polynomial_flag(self) -> str | None:
+        """The first that is given of those which only a polynomial can follow."""
+        given = {
+            "--degree": self.degree is not None,
+            "--ridge": self.ridge is not None,
+            "--lasso": self.lasso is not None,
+            "--positive": self.positive,
+            "--robust": self.robust,
+            "--no-intercept": not self.intercept,
+            f"--solver {self.solver}": self.solver != "normal",
+        }
+        return next((flag for flag, is_given in given.items() if is_given), None)
+
+    @property
+    def tries_adaptive(self) -> bool:
+        return self.method != POLYNOMIAL and not self._polynomial_flag
 
     @property
     def keeps_every_row(self) -> bool:

@@ -102,5 +102,6 @@ class Preparer:
             log_target=bool(options.log_target),
             drop_gaps=options.missing == "drop",
             intercept=options.intercept,
+            as_codes=options.tries_adaptive,
         )
         return Prepared(self.batches, row_filter, profile, usable, preparation.with_codes(row_filter.codes))

@@ -9,7 +9,9 @@ import numpy as np
 
 from fitline.core.types import Array
 from fitline.diagnostics.effects import Effect, important_effects
+from fitline.fitting.adaptive import AdaptiveFit, AdaptiveSpec
 from fitline.fitting.spec import CURVE, Spec
+from fitline.selection.adaptive import learn_adaptive
 from fitline.selection.learning import DEFAULT_SIZES, Scores, learn, listed_slices, scores_of
 from fitline.selection.search import SMALL_TERMS
 from fitline.solvers.normal import NormalEquation
@@ -25,12 +27,16 @@ class ReportData(NamedTuple):
 
 def report_data(training: TrainingRows) -> ReportData:
     fit, held_out = training.choice.fit, training.choice.selection.held_out
-    specs = [fit.spec] if fit.spec.degree == 1 else [fit.spec, _line(fit.spec)]
+    specs: list[Spec | AdaptiveSpec] = [fit.spec]
+    if isinstance(fit, AdaptiveFit):
+        specs += [fit.spec.line] if fit.has_digest else []
+    elif fit.degree > 1:
+        specs.append(_line(fit.spec))
     return ReportData(
         curves=[_learning_curve(spec, training) for spec in specs],
         actual=fit.predictor.in_target_units(held_out.actual[:, 0]),
         predicted=fit.predictor.in_target_units(held_out.predicted[:, 0]),
-        effects=important_effects(fit.predictor, training.sample),
+        effects=[] if isinstance(fit, AdaptiveFit) else important_effects(fit.predictor, training.sample),
     )
 
 
@@ -40,9 +46,11 @@ def _line(spec: Spec) -> Spec:
     return line if spec.is_sparse else replace(line, penalty=None)
 
 
-def _learning_curve(spec: Spec, training: TrainingRows) -> Scores:
+def _learning_curve(spec: Spec | AdaptiveSpec, training: TrainingRows) -> Scores:
     selection = training.choice.on_sample or training.choice.selection
     splits = selection.folds.row_numbers(training.rows)
     sizes, slices = listed_slices(splits, DEFAULT_SIZES, np.random.default_rng(0))
+    if isinstance(spec, AdaptiveSpec):
+        return scores_of(learn_adaptive(spec, training.rows, slices), sizes, "r2", None, pooled=True)
     rough = bool(spec.penalty and not spec.is_sparse) and spec.terms.size > SMALL_TERMS
     return scores_of(learn(spec, training.rows, slices, rough), sizes, "r2", spec.degree, pooled=True)

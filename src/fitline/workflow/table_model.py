@@ -10,18 +10,21 @@ import numpy as np
 
 from fitline.core.basis import Basis
 from fitline.core.caching import Picklable, cached_property
+from fitline.diagnostics.components import Component, components_of, term_names
 from fitline.diagnostics.verdict import Verdict
 from fitline.features.growth import Constant
 from fitline.features.markers import Markers
 from fitline.features.preparation import Preparation
+from fitline.fitting.adaptive import AdaptiveFit, AnyFit
 from fitline.fitting.fit import Fit
 from fitline.fitting.penalties import Penalty
 from fitline.fitting.train import least_squares
-from fitline.inference.statistics import Statistics, summarise
+from fitline.inference.statistics import Statistics, summarise, summarise_adaptive
 from fitline.notes import Note
 from fitline.reading import Conventions
 from fitline.selection.folds import Validation
 from fitline.selection.scores import ErrorSums
+from fitline.workflow.options import ADAPTIVE, POLYNOMIAL
 
 REASONS = FAR_TARGET, FAR_FEATURE, CODE = "far target", "far feature", "code"
 
@@ -82,7 +85,8 @@ class Findings:
     validation: Validation
     training: TrainingScores
     held_out: HeldOutSums
-    by_degree: list[DegreeScore]
+    by_degree: list[DegreeScore]  # of polynomials
+    adaptive: DegreeScore | None  # if that model was tried
     rows_searched: int  # that the model had when other degrees were last tried
     rows_dropped: int  # for any reason
     outliers: Outliers
@@ -107,7 +111,7 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class TableModel(Picklable):
-    fit: Fit
+    fit: AnyFit
     findings: Findings
     origin: Origin
 
@@ -116,13 +120,33 @@ class TableModel(Picklable):
         assert self.fit.spec.preparation
         return self.fit.spec.preparation
 
+    @property
+    def method(self) -> str:
+        return ADAPTIVE if isinstance(self.fit, AdaptiveFit) else POLYNOMIAL
+
     @cached_property
     def term_names(self) -> list[str]:
+        if isinstance(self.fit, AdaptiveFit):
+            return term_names(self.fit, self.preparation.names)
         return self.fit.spec.terms.names(self.preparation.names, "*")
+
+    @cached_property
+    def components(self) -> list[Component]:
+        """Of an adaptive model. A polynomial has none."""
+        return components_of(self.fit, self.preparation.names) if isinstance(self.fit, AdaptiveFit) else []
+
+    @property
+    def strengths(self) -> tuple[float, float]:
+        """Of the ridge and the lasso. Each term of an adaptive model has its own ridge, and their median stands in."""
+        if isinstance(self.fit, Fit):
+            return strengths_of(self.fit.spec.penalty)
+        variances = self.fit.uncertainty.variances
+        return float(np.median(1 / variances)) if len(variances) else 0.0, 0.0
 
     @cached_property
     def used_terms(self) -> list[int]:
         """The terms whose coefficient is not 0, by falling effect over the usual spread of their columns."""
+        assert isinstance(self.fit, Fit)
         margins, table = self.fit.margins, self.fit.spec.terms.table
         spreads, means = np.sqrt(margins.column_squares / margins.weight), abs(margins.column_means)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -133,6 +157,8 @@ class TableModel(Picklable):
 
     @cached_property
     def statistics(self) -> Statistics:
+        if isinstance(self.fit, AdaptiveFit):
+            return summarise_adaptive(self.fit, self.term_names)
         return summarise(self.fit, self.term_names)
 
     @cached_property
@@ -140,13 +166,14 @@ class TableModel(Picklable):
         """The statistics of the unpenalised degree-1 fit of the same rows, unless they were too few to keep."""
         if not self.fit.has_digest:
             return None
-        if self.fit.spec.degree == 1 and not self.fit.spec.penalty:
+        if isinstance(self.fit, Fit) and self.fit.degree == 1 and not self.fit.spec.penalty:
             return self.statistics
         return summarise(least_squares(self.fit, 1), self.preparation.names)
 
     @cached_property
     def equation_digits(self) -> int:
         """The digits that coefficients need for the equation to give the model's predictions, since powers cancel."""
+        assert isinstance(self.fit, Fit)
         margins, terms = self.fit.margins, self.fit.spec.terms
         largest = Basis.powers(terms).terms_at(np.maximum(abs(margins.ranges.low), abs(margins.ranges.high)))
         spread = np.sqrt(margins.total_squares[0] / margins.weight) or 1

@@ -12,6 +12,7 @@ from fitline.features.growth import Growth
 from fitline.features.planning import category_notes
 from fitline.features.preparation import KeyColumn, Preparation
 from fitline.features.profile import Profile
+from fitline.fitting.adaptive import AnyFit
 from fitline.fitting.fit import Fit
 from fitline.notes import Note, note
 from fitline.selection.folds import GROUPS, LATER
@@ -25,7 +26,7 @@ _MOST_NAMED = 12
 
 
 def updated_findings(
-    before: Findings, old: Fit, extension: Extension, alone: Selection | None, profile: Profile
+    before: Findings, old: AnyFit, extension: Extension, alone: Selection | None, profile: Profile
 ) -> Findings:
     """`alone` is the model's selection among its rivals on the further rows, if those were many."""
     fit, folds = extension.fit, extension.selection.folds
@@ -51,16 +52,21 @@ def updated_findings(
         )
     training = training_scores(fit, None)
     notes = [each for each in before.notes if each.code != "dependent"]
-    if fit.spec.preparation and (dependent := collinearity_note(fit, fit.spec.preparation.owners)):
+    if (
+        isinstance(fit, Fit)
+        and fit.spec.preparation
+        and (dependent := collinearity_note(fit, fit.spec.preparation.owners))
+    ):
         notes.append(dependent)
+    strengths = strengths_of(fit.spec.penalty if isinstance(fit, Fit) else None)
+    own = DegreeScore(fit.degree, *strengths, training.r2, verdict.cv_r2, verdict.cv_r2_std)
     return Findings(
         verdict=verdict,
         validation=validation,
         training=training,
         held_out=held_out,
-        by_degree=[
-            DegreeScore(fit.spec.degree, *strengths_of(fit.spec.penalty), training.r2, verdict.cv_r2, verdict.cv_r2_std)
-        ],
+        by_degree=[own] if isinstance(fit, Fit) else [],
+        adaptive=None if isinstance(fit, Fit) else own,
         rows_searched=rows_searched,
         rows_dropped=before.rows_dropped + profile.tally.rows,
         outliers=before.outliers,
@@ -69,7 +75,7 @@ def updated_findings(
     )
 
 
-def _pooled(before: Findings, old: Fit, extension: Extension) -> HeldOutSums:
+def _pooled(before: Findings, old: AnyFit, extension: Extension) -> HeldOutSums:
     """The held-out errors of the further rows, with those of the earlier rows under the updated model."""
     fit = extension.fit
     further = held_out_sums(fit.predictor, extension.selection)
@@ -83,7 +89,7 @@ def _pooled(before: Findings, old: Fit, extension: Extension) -> HeldOutSums:
     return HeldOutSums(earlier.fitted.merge(fitted), earlier.in_units.merge(in_units))
 
 
-def _under(new: Fit, old: Fit, held_out: HeldOutSums) -> HeldOutSums:
+def _under(new: AnyFit, old: AnyFit, held_out: HeldOutSums) -> HeldOutSums:
     """The old fit's held-out errors, as the new fit would make them."""
     fitted, in_units = (sums.standing_for(old.seen.weight) for sums in held_out)
     squares = EarlierRows.of(old, new, fitted.squares).after

@@ -20,8 +20,9 @@ from fitline.features.encoding import Column
 from fitline.features.growth import Growth, grow
 from fitline.features.preparation import KeyColumn, inputs_of
 from fitline.features.profile import profile_table
-from fitline.fitting.fit import Fit
+from fitline.fitting.adaptive import AdaptiveFit, AnyFit
 from fitline.fitting.train import refuse_inexact_update, widened
+from fitline.fitting.train_adaptive import widened_adaptive
 from fitline.reading import Table
 from fitline.selection.folds import GROUPS, LATER
 from fitline.selection.recalibration import EarlierRows
@@ -82,9 +83,9 @@ def update_table(model: TableModel, table: Table, force: bool = False, progress:
     return TableModel(extension.fit, with_update_notes(findings, growth, profile, key), origin)
 
 
-def _judged_alone(old: Fit, new: Fit, rows: Rows, splitting: Splitting, progress: Progress) -> Selection | None:
+def _judged_alone(old: AnyFit, new: AnyFit, rows: Rows, splitting: Splitting, progress: Progress) -> Selection | None:
     """The model among its rivals on the further rows alone, if those are a good part of all."""
-    if len(rows) < 2 * FEWEST_ROWS or new.seen.rows < 1.5 * old.seen.rows:
+    if isinstance(new, AdaptiveFit) or len(rows) < 2 * FEWEST_ROWS or new.seen.rows < 1.5 * old.seen.rows:
         return None
     if rows.keys is not None and not np.ptp(rows.keys):  # one group, or one time
         return None
@@ -99,8 +100,11 @@ def _key_in(table: Table, model: TableModel) -> KeyColumn | None:
     return None if kind == LATER and table.kinds[table.find(name)] == "text" else KeyColumn(name, kind == LATER)
 
 
-def _with_room_for(growth: Growth, fit: Fit) -> Fit:
+def _with_room_for(growth: Growth, fit: AnyFit) -> AnyFit:
     """The fit under the grown preparation, in which the further columns have no effect yet."""
+    if isinstance(fit, AdaptiveFit):
+        grown = replace(fit.spec, n_columns=len(growth.values), preparation=growth.preparation)
+        return widened_adaptive(fit, grown, Widening(grown.line.terms, growth.places, growth.values))
     old = fit.spec.terms
     assert fit.spec.preparation
     had_small_categories = INDICATOR in fit.spec.preparation.term_roles

@@ -18,8 +18,9 @@ from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.features.batches import numbered
 from fitline.features.encoding import Column, numbers_of
-from fitline.features.preparation import Features
+from fitline.features.preparation import Features, Preparation
 from fitline.features.row_filter import Tally
+from fitline.fitting.fit import Fit
 from fitline.fitting.robust import weighing_of
 from fitline.inference.intervals import Intervals
 from fitline.inference.stand_ins import stand_in_variance
@@ -98,7 +99,8 @@ def prediction_frames(
     intervals = Intervals(model.fit, level)
     weight = _weight_in(table, model)
     names = [*preparation.feature_inputs, weight] if weight else preparation.feature_inputs
-    is_weighed = bool(model.fit.spec.loss) and table.has(preparation.target)
+    robust = model.fit if isinstance(model.fit, Fit) and model.fit.spec.loss else None
+    is_weighed = robust and table.has(preparation.target)
     if is_weighed:
         names = [*names, preparation.target]
     for batch in table.batches(names, originals=True):
@@ -106,27 +108,24 @@ def prediction_frames(
         features = preparation.features(frame)
         weights = np.where(numbers_of(frame, weight) > 0, numbers_of(frame, weight), np.nan) if weight else None
         rows = Rows(features.columns, weights=weights)
-        bounds = intervals(rows, stand_in_variance(model.fit, features))[:, 0]
+        bounds = intervals(rows, stand_in_variance(model.fit, preparation, features))[:, 0]
         lower, middle, upper = map(_finite_or_null, preparation.in_target_units(bounds).T)
         results = dict(zip(RESULTS, (middle, lower, upper, _flags(model, features)), strict=True))
-        if is_weighed:
-            results["robust_weight"] = _robust_weights(model, frame, rows)
+        if robust and is_weighed:
+            results["robust_weight"] = _robust_weights(robust, preparation, frame, rows)
         echoed = {f"{name} (input)" if name in results else name: batch.get_column(name) for name in table.names}
         yield pl.DataFrame(echoed | results)
         progress("Predicting", table.fraction_read())
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _robust_weights(model: TableModel, frame: pl.DataFrame, rows: Rows) -> pl.Series:
-    preparation = model.preparation
+def _robust_weights(fit: Fit, preparation: Preparation, frame: pl.DataFrame, rows: Rows) -> pl.Series:
     actual = numbers_of(frame, preparation.target)
     y = np.log(actual) if preparation.log_target else actual
     precisions = np.ones(len(y)) if rows.weights is None else rows.weights
     is_known = np.isfinite(y + precisions) & ~np.isin(actual, preparation.target_codes)
     weights = np.full(len(y), np.nan)
-    weights[is_known] = weighing_of(model.fit).weights(
-        Rows(rows.x, y[:, None], precisions).take(np.flatnonzero(is_known))
-    )
+    weights[is_known] = weighing_of(fit).weights(Rows(rows.x, y[:, None], precisions).take(np.flatnonzero(is_known)))
     return _finite_or_null(weights)
 
 

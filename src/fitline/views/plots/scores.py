@@ -6,7 +6,7 @@ import numpy as np
 
 from fitline.core.types import Array
 from fitline.selection.learning import SCORINGS, Scores
-from fitline.views.plots.style import BLUE, GREY, ORANGE, legend, start
+from fitline.views.plots.style import BLUE, GREEN, GREY, ORANGE, legend, start
 from fitline.views.text import printable
 
 _MOST_NAMED = 7  # the eighth of Matplotlib's colours is grey
@@ -22,10 +22,25 @@ def learning(curve: Scores, ax: Any = None) -> Any:
     return ax
 
 
-def by_degree(degrees: Array, train: Array, test: Array, spread: Array, chosen: int, ax: Any = None) -> Any:
+def by_degree(
+    degrees: Array,
+    train: Array,
+    test: Array,
+    spread: Array,
+    chosen: int | None,
+    ax: Any = None,
+    adaptive: float | None = None,
+) -> Any:
+    """`adaptive` is the held-out score of that model, which was chosen if no degree was."""
     ax = start(ax, "degree", "R²")
-    ax.axvline(chosen, color=GREY, linestyle=":", label="this model")
+    if chosen:
+        ax.axvline(chosen, color=GREY, linestyle=":", label="this model")
+    if adaptive is not None:
+        ax.axhline(adaptive, color=GREEN, linestyle="--", label="adaptive, held out")
     _lines(ax, degrees, train, test, 0 * spread, spread, "r2")
+    if adaptive is not None:
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(bottom, max(top, adaptive + 0.08 * (adaptive - bottom)))
     ax.set_xticks(degrees)
     return ax
 

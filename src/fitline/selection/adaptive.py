@@ -1,0 +1,88 @@
+"""The adaptive model on the polynomials' folds. Its whole search is redone in each, so that its score is honest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fitline.core.rows import Rows, Source
+from fitline.core.subsets import Subset, kept_rows
+from fitline.core.threads import spread
+from fitline.core.types import Array
+from fitline.fitting.adaptive import AdaptiveFit, AdaptiveSpec
+from fitline.fitting.penalties import Ridge
+from fitline.fitting.spec import STRAIGHT
+from fitline.fitting.train_adaptive import train_adaptive
+from fitline.selection.held_out import hold_out
+from fitline.selection.learning import Point, Slices
+from fitline.selection.scores import measure
+from fitline.selection.scoring import FoldModel, Scored
+from fitline.selection.search import READABLE_TERMS, Selection
+from fitline.selection.trials import Trial, best_of, standard_error, steadily_below
+
+_WORTH_AN_EQUATION = 0.01  # of the error
+
+
+def select_adaptive(
+    spec: AdaptiveSpec, source: Source, polynomials: Selection, previous: AdaptiveFit | None = None
+) -> Selection:
+    """Those `polynomials` with the adaptive model as the winner. The rows of a `previous` fit train in every split."""
+    folds, baseline = polynomials.folds, polynomials.baseline
+
+    def score(numbered: tuple[int, FoldModel]) -> tuple[Scored, int]:
+        split, model = numbered
+        fit = train_adaptive(spec, _only([folds.pieces[piece] for piece in folds.training[split]], source), previous)
+        model = model._replace(predictor=fit.predictor)
+        errors = measure(fit.predictor, _only([model.held_out], source))
+        return Scored(model, fit.squared_errors[None], errors.squares[None]), fit.degree
+
+    splits = list(zip(baseline.splits, polynomials.winner.shared_models, strict=True))
+    scores, degrees = zip(*(spread(score, splits) if isinstance(source, Rows) else map(score, splits)), strict=True)
+    winner = baseline.trials(max(degrees), Ridge(), np.zeros(1), STRAIGHT, list(scores))[0]
+    held_out = hold_out(source, winner.models, baseline.rows)
+    return replace(polynomials, winner=winner, held_out=held_out, is_named=False, adaptive=spec)
+
+
+def _only(pieces: list[Subset], source: Source) -> Source:
+    if isinstance(source, Rows):
+        return source.where(_is_in(pieces, source))
+    return kept_rows(source, partial(_is_in, pieces))
+
+
+def _is_in(pieces: list[Subset], rows: Rows) -> Array:
+    is_in = np.zeros(len(rows), bool)
+    for piece in pieces:
+        is_in[piece(rows)] = True
+    return is_in
+
+
+def learn_adaptive(spec: AdaptiveSpec, rows: Rows, splits: Iterable[Slices]) -> list[list[Point]]:
+    """Errors as splits × sizes, as `learn` gives them for a polynomial."""
+
+    def points(slices: Slices) -> list[Point]:
+        *parts, held_out = slices
+        trains = (_only(parts[:count], rows) for count in range(1, len(parts) + 1))
+        fitted = ((train_adaptive(spec, train).predictor, train) for train in trains)
+        return [(measure(predictor, train), measure(predictor, _only([held_out], rows))) for predictor, train in fitted]
+
+    return list(spread(points, list(splits)))
+
+
+def beats_polynomials(adaptive: Trial, polynomials: Selection) -> bool:
+    """Whether it does clearly better than every simple equation, and no worse than the polynomial that won."""
+    terms, winner = polynomials.spec.terms, polynomials.winner
+    simple = best_of(
+        trial
+        for trial in (winner, *polynomials.trials)
+        if trial.degree == 1 or (terms.at_degree(trial.degree).size <= READABLE_TERMS and trial.swings_in is None)
+    )
+    gain, luck = simple.error - adaptive.error, standard_error(simple.split_errors - adaptive.split_errors)
+    if gain <= max(luck, _WORTH_AN_EQUATION * simple.error, 1e-12):
+        return False
+    may_be_luck = simple.error < polynomials.folds.luck * adaptive.error
+    if may_be_luck and not steadily_below(adaptive.split_errors, simple.split_errors, standard_errors=2.5):
+        return False
+    return adaptive.error <= winner.error + standard_error(winner.split_errors - adaptive.split_errors)
