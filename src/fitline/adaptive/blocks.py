@@ -17,7 +17,7 @@ from fitline.core.types import Array
 HIGHEST_DEGREE = 32
 _KNOTS = 17
 _MARGIN = 3.0  # standard deviations: how far beyond its range a line goes on
-_RANKS = 0.5
+_RANKS = 0.6  # how far a curve's input is warped toward its ranks
 _FEWEST_AS_LEVELS, _MOST_AS_LEVELS, _ROWS_PER_LEVEL = 13, 60, 8
 
 
@@ -93,7 +93,7 @@ def blocks_of(inputs: Sequence[Input], values: Array, ranges: Ranges, degree: in
 
 
 def _curve(place: int, ordered: Array, degree: int) -> Curve:
-    """Warped halfway to its ranks, so that skew and far values cost no degree."""
+    """Warped toward its ranks, so that skew and far values cost no degree."""
     knots = ordered[np.arange(_KNOTS) * (len(ordered) - 1) // (_KNOTS - 1)]
     knots = knots[np.append(True, knots[1:] > knots[:-1])]
     ranks = ordered.searchsorted(knots) + ordered.searchsorted(knots, "right")

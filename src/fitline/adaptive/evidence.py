@@ -7,18 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fitline.adaptive.posterior import Overlap, Posterior, from_few_rows, from_sums
-from fitline.adaptive.structure import KINDS, USUAL_DECAY, Structure
+from fitline.adaptive.structure import KINDS, PAIR, USUAL_DECAY, Structure
 from fitline.adaptive.sums import FIRST_TERM, FewRows, ManyLevels, Sums
 from fitline.core.caching import cached_property
 from fitline.core.types import Array
 
 _POOLING = 5.0  # the degrees of freedom that the variance of its kind counts for in a component's own
-_DECAY_SPREAD = 1.0
-_LEAST_DECAY, _MOST_DECAY = 1.0, 8.0
+_CHOOSING = 1.0  # the degrees of freedom by which a product seems the larger for having been picked from many
+_LEAST_DECAY, _MOST_DECAY = 1.4, 8.0
 _LEAST_NOISE = 1e-11  # of the target's variance, below which the sums are mere rounding
-_FREE = 1.0
-_NORM = 1.0
-_NOISE_PRIOR = 0.0
+_INERTIA = 10.0  # the rows that the last estimate of the noise counts for, lest a fit of few rows take it for 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,15 +72,13 @@ class State:
         decays = self._decays()
         squares = structure.total(posterior.coefficients**2 / _shares(structure, decays, self.sums))
         error = posterior.squared_error * self.rows / self.sums.weight
+        freedom = max(self.rows - posterior.freedom_spent, 0.5)
         level_squares = np.bincount(self.many.owners, posterior.effects**2)
         level_spent = np.bincount(self.many.owners, posterior.spent_on_levels)
         return replace(
             self,
             structure=replace(structure, variances=self._variances(squares), decays=decays),
-            noise=max(
-                (error + _NOISE_PRIOR * self.noise) / (max(self.rows - posterior.freedom_spent, 0.5) + _NOISE_PRIOR),
-                _LEAST_NOISE,
-            ),
+            noise=max((error + _INERTIA * self.noise) / (freedom + _INERTIA), _LEAST_NOISE),
             level_variances=np.maximum(level_squares / np.maximum(level_spent, 1e-300), self._least_variance),
             start=posterior.effects,
         )
@@ -94,12 +90,13 @@ class State:
     def _variances(self, squares: Array) -> Array:
         """Each is drawn toward that of its kind, unless the rows clearly set it apart from those."""
         kinds, spent = self.structure.kinds, np.maximum(self.spent, 1e-12)
+        squares = squares * np.where(kinds >= PAIR, np.maximum(1 - _CHOOSING / spent, 0.3), 1)
         own = squares / spent
         is_pooled = np.ones(len(kinds), bool)
         for _ in range(3):
             totals = [np.bincount(kinds, values * is_pooled, len(KINDS)) for values in (squares, spent)]
             shared = (totals[0] / np.maximum(totals[1], 1e-12))[kinds]
-            is_pooled = (self._gains(own, shared) < np.log(np.bincount(kinds)[kinds]) + _FREE) | (own < shared)
+            is_pooled = (self._gains(own, shared) < np.log(np.bincount(kinds)[kinds]) + 1) | (own < shared)
         pooled = (squares + _POOLING * shared) / (spent + _POOLING)
         return np.clip(np.where(is_pooled, pooled, own), self._least_variance, 1e8)
 
@@ -116,18 +113,18 @@ class State:
         return np.asarray(directions / 2 * (z2 / expected - 1 - np.log(z2 / expected)))
 
     def _decays(self) -> Array:
-        """A step toward the decay that each component's coefficients show."""
+        """A step toward the decay that each component's coefficients show, under a unit normal prior about the usual."""
         structure, posterior, owners = self.structure, self.posterior, self.structure.owners
         spent = np.maximum(self.spent, 1e-12)
         degrees = structure.log_degrees - (structure.total(posterior.spent * structure.log_degrees) / spent)[owners]
         squares = posterior.coefficients**2 / self.shares
         squares *= (spent / np.maximum(structure.total(squares), 1e-300))[owners]
-        slope = -structure.total(degrees * squares) / 2 - (structure.decays - USUAL_DECAY) / _DECAY_SPREAD**2
-        curvature = structure.total(degrees**2 * np.maximum(posterior.spent, squares)) / 2 + 1 / _DECAY_SPREAD**2
+        slope = -structure.total(degrees * squares) / 2 - (structure.decays - USUAL_DECAY)
+        curvature = structure.total(degrees**2 * np.maximum(posterior.spent, squares)) / 2 + 1
         return np.clip(structure.decays + slope / curvature, _LEAST_DECAY, _MOST_DECAY)
 
 
 def _shares(structure: Structure, decays: Array, sums: Sums | FewRows) -> Array:
     shares = np.exp(-decays[structure.owners] * structure.log_degrees)
     spreads = structure.total(shares * sums.squares[FIRST_TERM:]) / sums.weight
-    return np.asarray(shares / np.maximum(spreads, 1e-6)[structure.owners] ** _NORM)
+    return np.asarray(shares / np.maximum(spreads, 1e-6)[structure.owners])

@@ -16,18 +16,16 @@ from fitline.adaptive.sums import FIRST_TERM, chunks_of
 from fitline.core.threads import spread
 from fitline.core.types import Array
 
-_MOST_CROSSED_LEVELS, _MOST_TERMS = 60, 300
+_MOST_CROSSED_LEVELS, _MOST_TERMS = 60, 200  # of a new product
 _FEATURES = 450  # that are crossed with each other, unless one for each input takes more
 _MOST_FEATURES = 1200
-_DEGREE = 3
+_DEGREE = 3  # up to which a curve stands in for itself
 _PARENTS = 6  # pairs that are crossed with a third input
-_LEAST_GAIN = 1.5
-_RANK = 0.25
-_ADDED = 12
-_SATURATED = 0.35
-_ROBUST = 0.5
-_TRIPLE = 0.0
-_FEWEST_ROWS = 0
+_ADDED = 10  # components in a round
+_LEAST_GAIN = 1.5  # of log evidence
+_RANK_DOUBT, _TRIPLE_DOUBT = 0.6, 1.0
+_LEADING, _HEAD_START = 5, 0.005  # inputs, and the gain for each row that their pairs are granted
+_SATURATED = 0.1  # the share of a component's highest terms that the rows must decide, before it gets more
 
 
 class _Group(NamedTuple):
@@ -49,9 +47,12 @@ def new_components(state: State, sample: Sample, errors: Array, tried: set[tuple
     for place in pairs[:_PARENTS]:
         terms = structure.components[place]._replace(degree=4).terms(features)
         if len(terms) <= _MOST_CROSSED_LEVELS:
-            parents.append(_Group(structure.components[place].blocks, terms, _TRIPLE))
+            parents.append(_Group(structure.components[place].blocks, terms, _TRIPLE_DOUBT))
     gains, variances = _gains(features, parents, singles, sample, errors)
     gains -= np.add.outer([group.doubt for group in parents], [group.doubt for group in singles])
+    # Where two inputs move together, their own curves hide most of their product from this test.
+    leading = np.arange(min(_LEADING, len(singles)))
+    gains[np.ix_(1 + leading, leading)] += _HEAD_START * sample.size
     seen, count = tried | {component.blocks for component in structure.components}, 0
     promising = np.flatnonzero(gains > _LEAST_GAIN)
     for cell in promising[np.argsort(-gains.flat[promising], kind="stable")].tolist():
@@ -64,7 +65,9 @@ def new_components(state: State, sample: Sample, errors: Array, tried: set[tuple
         while len(terms := component.terms(features)) > _MOST_TERMS and component.degree > len(blocks):
             component = component._replace(degree=component.degree - 1)
         if len(terms) <= _MOST_TERMS:
-            yield Proposal(component, terms, float(variances[left, right]), float(gains[left, right]))
+            yield Proposal(
+                component, terms, max(float(variances[left, right]), 1e-3 * state.noise), float(gains[left, right])
+            )
             if (count := count + 1) == _ADDED:
                 return
 
@@ -88,7 +91,7 @@ def _singles(state: State) -> list[_Group]:
         has_room = count + len(crossed) - rank < _FEATURES
         terms = Component.of(features, (place,), _DEGREE if has_room else 1).terms(features)
         if (has_room or len(terms) <= 4) and (count := count + len(terms)) <= _MOST_FEATURES:
-            groups.append(_Group((place,), terms, _RANK * np.log(1 + rank)))
+            groups.append(_Group((place,), terms, _RANK_DOUBT * np.log(1 + rank)))
     return groups
 
 
@@ -111,7 +114,7 @@ def _gains(
         z = features.sums(chunk.values, terms, priors, np.arange(len(terms) + 1)).astype(np.float32)
         pulls = chunk.weighed(chunk.y)
         # A product must not owe its score to a few rows of large errors.
-        doubts = _ROBUST * pulls**2 + (1 - _ROBUST) * chunk.weighed(np.ones(chunk.size))
+        doubts = (pulls**2 + chunk.weighed(np.ones(chunk.size))) / 2
         scores = z @ (z[inner] * pulls.astype(np.float32)).T
         z *= z
         return np.array([scores, z @ (z[inner] * doubts.astype(np.float32)).T], np.float64)

@@ -15,25 +15,22 @@ from fitline.adaptive.inputs import Input, Sample
 from fitline.adaptive.model import Model
 from fitline.adaptive.posterior import from_few_rows, whitened
 from fitline.adaptive.products import Features, centred
-from fitline.adaptive.scales import Scale
+from fitline.adaptive.scales import LOG, PLAIN, ROOT, Scale
 from fitline.adaptive.screening import higher_degrees, new_components
-from fitline.adaptive.structure import LEVELS, LINE, Component, Proposal, Structure
+from fitline.adaptive.structure import LINE, Component, Proposal, Structure
 from fitline.adaptive.sums import FIRST_TERM, Design, FewRows, ManyLevels, Sums
 from fitline.core.ranges import Ranges
 from fitline.core.rows import spaced
 from fitline.core.types import Array
 
-_ROUNDS = 5
+_ROUNDS = 4
 _MOST_TERMS = 1400
 _FIRST_TERMS = 600  # of all curves together
-_LEAST_SPENT = 0.5  # degrees of freedom, with fewer of which a curve or a product is dropped
+_LEAST_SPENT, _LEAST_SPENT_ON_TERM = 0.1, 0.02  # degrees of freedom, with fewer of which one is dropped
 _MOST_JUDGED = 3000  # rows
 _MOST_SCREENED = 8000
-_FIRST_STEPS, _STEPS, _LAST_STEPS = 3, 2, 2
-_TERM_SPENT = 0.0
-_BIAS = {"plain": 0.0, "square root": 0.0, "logarithm": 0.0}
-_ONLY = None
-_EVID = 0.0
+_FIRST_STEPS, _STEPS, _LAST_STEPS = 3, 2, 1
+_HANDICAPS = {PLAIN: 0.03, ROOT: 0.0, LOG: 0.02}  # shares of the error: of three near ties, the middle is the safest
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +109,6 @@ class Search:
 
 def search(inputs: list[Input], sample: Sample, ranges: Ranges, scales: list[Scale]) -> Search:
     """`ranges` are those of the columns in all the rows."""
-    if _ONLY:
-        scales = [each for each in scales if each.name == _ONLY] or scales[:1]
     found = _start(inputs, sample, ranges, scales[len(scales) // 2]).improved(_FIRST_STEPS)
     if len(scales) > 1:
         found = min(((found if each is found.scale else found.on(each)).improved(1) for each in scales), key=_error)
@@ -167,19 +162,14 @@ def _error(found: Search) -> float:
     """The logarithm of the squared error on rows that are left out, in the target's own units."""
     sample, fitted = found.left_out()
     errors = (sample.y - found.scale.for_the_mean(sample, fitted).back(fitted)) / (found.scale.high - found.scale.low)
-    own = np.log(sample.mean((found.scale.forward(sample.y) - fitted) ** 2) + 1e-30) + 2 * sample.mean(
-        np.log(found.scale.slopes(found.scale.forward(sample.y)) / (found.scale.high - found.scale.low))
-    )
-    return (1 - _EVID) * float(np.log(sample.mean(errors**2) + 1e-30)) + _EVID * own + _BIAS[found.scale.name]
+    return float(np.log(sample.mean(errors**2) + 1e-30)) + _HANDICAPS[found.scale.name]
 
 
 def _in_use(state: State) -> Array:
+    """True for each term that is worth keeping."""
     structure = state.structure
-    is_basic = np.isin(structure.kinds, (LINE, LEVELS))
-    return np.asarray(
-        is_basic[structure.owners]
-        | ((state.spent >= _LEAST_SPENT)[structure.owners] & (state.posterior.spent >= _TERM_SPENT))
-    )
+    is_used = (state.spent >= _LEAST_SPENT)[structure.owners] & (state.posterior.spent >= _LEAST_SPENT_ON_TERM)
+    return np.asarray(structure.is_basic | is_used)
 
 
 def _proposals(found: Search, is_kept: Array, tried: set[tuple[int, ...]]) -> list[Proposal]:

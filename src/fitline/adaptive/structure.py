@@ -16,7 +16,7 @@ from fitline.core.types import Array
 LINE, LEVELS, CURVE, PAIR, TRIPLE = KINDS = range(5)
 # The degrees through which a component rises, for as long as its highest terms are put to use.
 STEPS = {LINE: (), LEVELS: (), CURVE: (8, 16, 32), PAIR: (6, 10, 16, 24, 34), TRIPLE: (5, 8)}
-USUAL_DECAY = 2.0
+USUAL_DECAY = 1.6
 
 
 class Component(NamedTuple):
@@ -79,6 +79,11 @@ class Structure:
     @cached_property
     def kinds(self) -> Array:
         return np.array([component.kind for component in self.components], np.intp)
+
+    @property
+    def is_basic(self) -> Array:
+        """True for each term that is a line or a level, which a model always keeps."""
+        return np.asarray((self.kinds <= LEVELS)[self.owners])
 
     @cached_property
     def log_degrees(self) -> Array:

@@ -17,7 +17,7 @@ from fitline.adaptive.posterior import from_sums
 from fitline.adaptive.products import Features, alone
 from fitline.adaptive.scales import Scale
 from fitline.adaptive.search import Search, overlap_in, search
-from fitline.adaptive.structure import LEVELS, LINE, Component, Proposal
+from fitline.adaptive.structure import Component, Proposal
 from fitline.adaptive.sums import FIRST_TERM, ManyLevels, Sums
 from fitline.adaptive.uncertainty import Uncertainty
 from fitline.core.digest import Digest, merge, require_rows
@@ -115,7 +115,7 @@ def _on_all_rows(found: Search, source: Source, seen: Digest) -> Search:
 def _worth_summing(state: State) -> Array:
     """True for each term but those that together explain next to nothing."""
     sizes = state.posterior.coefficients**2 * state.sums.squares[FIRST_TERM:] / state.sums.weight
-    sizes[np.isin(state.structure.kinds, (LINE, LEVELS))[state.structure.owners]] = np.inf
+    sizes[state.structure.is_basic] = np.inf
     order = np.argsort(sizes, kind="stable")
     is_kept = np.empty(len(sizes), bool)
     is_kept[order] = np.cumsum(sizes[order]) > _SLIGHT * state.noise
