@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench test-lowest test-install
+.PHONY: demo test lint bench test-install
 
 # The main job, on a small synthetic table.
 demo: $(VENV)/.has-examples
@@ -21,12 +21,6 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 # SUITES="exact forms" runs only those.
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(SUITES)
-
-# The tests, with every direct dependency at the lowest version that pyproject.toml allows.
-test-lowest: $(VENV)/.has-lint
-	$(BIN)/uv venv -q --clear --python $(BIN)/python $(VENV)-lowest
-	$(BIN)/uv pip install -q --python $(VENV)-lowest --resolution lowest-direct -r pyproject.toml --extra test -e .
-	NUMBA_CACHE_DIR=$(VENV)-lowest/kernels $(VENV)-lowest/bin/pytest -q -n 2 --dist loadgroup
 
 test-install:
 	PYTHON=$(PYTHON) sh .ci/install-from-outside

@@ -1,7 +1,5 @@
 """What a fit has to say beside its numbers, as data. `views.wording` turns it into sentences."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

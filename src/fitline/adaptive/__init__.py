@@ -8,7 +8,7 @@ Each component has a ridge penalty of its own, which the evidence sets. From row
     structure   which terms there are, and the prior on each
     sums        all that the fit needs of the rows
     posterior   the coefficients under given priors
-    evidence    the priors that suit the rows best
+    evidence    the priors that suit the rows best, with `pooling` among components of a kind
     screening   which products to try next
     scales      the target as it is, its square root or its logarithm
     search      those steps in rounds, on a sample

@@ -3,8 +3,6 @@
 Every feature is centred, so that a product of them says what its inputs do together and not alone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,20 +1,19 @@
-"""The priors under which the rows are most likely, by MacKay's updates. They need only the sums."""
-
-from __future__ import annotations
+"""The priors under which the rows are most likely. Their updates need only the sums."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from fitline.adaptive.pooling import Measured, pooled_variances
 from fitline.adaptive.posterior import Overlap, Posterior, from_few_rows, from_sums
-from fitline.adaptive.structure import KINDS, PAIR, USUAL_DECAY, Structure
+from fitline.adaptive.structure import PAIR, USUAL_DECAY, Structure
 from fitline.adaptive.sums import FIRST_TERM, FewRows, ManyLevels, Sums
-from fitline.core.caching import cached_property
 from fitline.core.types import Array
 
-_POOLING = 5.0  # the degrees of freedom that the variance of its kind counts for in a component's own
+_DAMPING = 0.7  # since components that can stand in for each other would all give way at once
 _CHOOSING = 1.0  # the degrees of freedom by which a product seems the larger for having been picked from many
-_LEAST_DECAY, _MOST_DECAY = 1.4, 8.0
+_LEAST_DECAY, _MOST_DECAY = 1.2, 8.0
 _LEAST_NOISE = 1e-11  # of the target's variance, below which the sums are mere rounding
 _INERTIA = 10.0  # the rows that the last estimate of the noise counts for, lest a fit of few rows take it for 0
 
@@ -88,32 +87,15 @@ class State:
         return 1e-6 * self.noise / self.rows
 
     def _variances(self, squares: Array) -> Array:
-        """Each is drawn toward that of its kind, unless the rows clearly set it apart from those."""
-        kinds, spent = self.structure.kinds, np.maximum(self.spent, 1e-12)
-        squares = squares * np.where(kinds >= PAIR, np.maximum(1 - _CHOOSING / spent, 0.3), 1)
-        own = squares / spent
-        is_pooled = np.ones(len(kinds), bool)
-        for _ in range(3):
-            totals = [np.bincount(kinds, values * is_pooled, len(KINDS)) for values in (squares, spent)]
-            shared = (totals[0] / np.maximum(totals[1], 1e-12))[kinds]
-            is_pooled = (self._gains(own, shared) < np.log(np.bincount(kinds)[kinds]) + 1) | (own < shared)
-        pooled = (squares + _POOLING * shared) / (spent + _POOLING)
-        return np.clip(np.where(is_pooled, pooled, own), self._least_variance, 1e8)
-
-    def _gains(self, own: Array, shared: Array) -> Array:
-        """The log evidence that each component gains with its best variance over the shared one.
-
-        It is taken for so many like directions, each with one precision and one squared z-score.
-        """
-        variances, spent = self.structure.variances, np.maximum(self.spent, 1e-12)
-        directions = np.maximum(spent**2 / np.maximum(self.structure.total(self.posterior.spent**2), 1e-24), 1)
-        left = np.clip(1 - spent / directions, 1e-12, 1)
-        z2 = np.maximum(own / variances / left, 1e-12)
-        expected = 1 + shared * (1 - left) / left / variances
-        return np.asarray(directions / 2 * (z2 / expected - 1 - np.log(z2 / expected)))
+        structure, spent = self.structure, np.maximum(self.spent, 1e-12)
+        squares = squares * np.where(structure.kinds >= PAIR, np.maximum(1 - _CHOOSING / spent, 0.3), 1)
+        directions = np.maximum(spent**2 / np.maximum(structure.total(self.posterior.spent**2), 1e-24), 1)
+        best = pooled_variances(Measured(structure.kinds, structure.variances, squares, spent, directions))
+        steps = np.maximum(best / structure.variances, 1e-3) ** _DAMPING
+        return np.asarray(np.clip(structure.variances * steps, self._least_variance, 1e8))
 
     def _decays(self) -> Array:
-        """A step toward the decay that each component's coefficients show, under a unit normal prior about the usual."""
+        """A step toward the decay that each component's coefficients show, under a prior about the usual one."""
         structure, posterior, owners = self.structure, self.posterior, self.structure.owners
         spent = np.maximum(self.spent, 1e-12)
         degrees = structure.log_degrees - (structure.total(posterior.spent * structure.log_degrees) / spent)[owners]

@@ -1,7 +1,5 @@
 """Blocks for what the rows behind a structure lacked: other levels, and columns that did not vary in them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The inputs of the adaptive model, each one number for a row, whatever columns hold it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -1,8 +1,7 @@
 """The adaptive model, as plain data that predicts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from fitline.adaptive.inputs import Input, values_of
 from fitline.adaptive.products import Features
 from fitline.adaptive.scales import Scale
 from fitline.adaptive.sums import Design, ManyLevels
-from fitline.core.caching import Picklable, cached_property
+from fitline.core.pickling import Picklable
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 

@@ -1,7 +1,5 @@
 """A model taken apart for reading: what each input does alone, and what each two or three do together."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +76,8 @@ def _axis(model: Model, ranges: Ranges, place: int, dimensions: int) -> Array:
     if levels:
         values, shares = np.hstack([[block.values, block.shares] for block in levels])
         if kind != NUMBER:
-            return np.sort(values[np.argsort(-shares, kind="stable")[: _MOST_LEVELS[dimensions]]])
+            commonest = np.argsort(-shares, kind="stable")[: _MOST_LEVELS[dimensions]]
+            return np.sort(np.asarray(values[commonest]))
         count = len(values) if dimensions == 1 else _POINTS[dimensions]
         return np.unique(values[np.linspace(0, len(values) - 1, count).round().astype(int)])
     curve = next((block for block in blocks if isinstance(block, Curve)), None)

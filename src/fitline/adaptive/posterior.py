@@ -1,16 +1,14 @@
 """The coefficients under given ridge penalties, and how firmly the rows hold each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
 from fitline.adaptive.sums import FIRST_TERM, FewRows, Sums
-from fitline.core.caching import cached_property
 from fitline.core.types import EPS, Array
 
 Overlap = Callable[[Array], Array]  # from each level's effect to the weighted sum of all effects over each level's rows

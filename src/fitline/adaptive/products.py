@@ -1,18 +1,17 @@
 """The features of some blocks, and the kernel that multiplies them into terms."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fitline.adaptive.blocks import Block, Curve, Levels, Line
 from fitline.core.arguments import addresses
-from fitline.core.caching import Picklable, cached_property
 from fitline.core.compiling import helper, kernel
 from fitline.core.kernels import LINE, read
+from fitline.core.pickling import Picklable
 from fitline.core.simd import STRIP, load, muladd, store, strip_of, where_positive
 from fitline.core.types import Array
 

@@ -1,7 +1,5 @@
 """The scale on which the target is fitted, and the way back to a mean in its own units."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which components to try next: each is tested alone against the errors that the present ones leave."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The search for a model's structure: each input by itself, then the target's scale, then products in rounds."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,16 +1,14 @@
 """Which components a model has, their terms, and the prior on each term's coefficient."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fitline.adaptive.blocks import Levels, Line
 from fitline.adaptive.products import ONE, Features
-from fitline.core.caching import cached_property
 from fitline.core.types import Array
 
 LINE, LEVELS, CURVE, PAIR, TRIPLE = KINDS = range(5)

@@ -1,17 +1,14 @@
 """All that a fit needs of its rows: the weighted sums of products of the constant, the target and the terms."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from fitline.adaptive.inputs import CODES, Input, Sample
 from fitline.adaptive.products import ONE, Features
-from fitline.core.caching import cached_property
 from fitline.core.threads import spread
 from fitline.core.types import Array
 

@@ -1,7 +1,5 @@
 """From a source of rows to a model: search a sample for the structure, and then fit every row."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from operator import add

@@ -1,15 +1,14 @@
 """How firmly the rows hold a model, which is all that its bands and further training need."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fitline.adaptive.model import Model
 from fitline.adaptive.posterior import posterior_root, whitened
 from fitline.adaptive.sums import FIRST_TERM, Sums
-from fitline.core.caching import Picklable, cached_property
+from fitline.core.pickling import Picklable
 from fitline.core.threads import blas_for
 from fitline.core.types import Array
 

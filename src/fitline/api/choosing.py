@@ -1,7 +1,5 @@
 """Which degree, is it under- or overfitting, and would more rows help?"""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

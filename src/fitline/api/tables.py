@@ -1,7 +1,5 @@
 """`fit`: from a table to a model, a verdict and a report. The command line calls the same."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext

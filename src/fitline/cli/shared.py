@@ -1,7 +1,5 @@
 """The arguments and the output that several commands have in common."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Iterator

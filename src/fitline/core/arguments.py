@@ -1,7 +1,5 @@
 """Arrays in the forms that the kernels take."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

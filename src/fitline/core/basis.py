@@ -1,13 +1,11 @@
 """Families of polynomials to build terms from, and the exact changes between them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fitline.core.caching import cached_property
 from fitline.core.matrices import thin_matrix
 from fitline.core.terms import Terms
 from fitline.core.types import Array

@@ -1,7 +1,5 @@
 """Rows that live in Dask partitions. Work goes to them, and only its results come back."""
 
-from __future__ import annotations
-
 import logging
 import os
 import threading
@@ -13,7 +11,7 @@ from functools import partial, reduce
 from typing import Any
 
 from fitline.core.checks import whole_number
-from fitline.core.rows import Rows, T
+from fitline.core.rows import Rows
 from fitline.core.threads import one_thread, serial_blas
 from fitline.errors import InputError
 
@@ -23,13 +21,13 @@ _FAN_IN = 8
 _PATIENCE = 5  # seconds to wait for a scheduler
 
 
-def run_alone(work: Callable[..., T], *arguments: Any) -> T:
+def run_alone[T](work: Callable[..., T], *arguments: Any) -> T:
     """Dask already runs one task for each of a worker's threads."""
     with one_thread():
         return work(*arguments)
 
 
-def reduce_on_workers(work: Callable[[Any], T], join: Callable[[T, T], T], parts: Sequence[Part]) -> T:
+def reduce_on_workers[T](work: Callable[[Any], T], join: Callable[[T, T], T], parts: Sequence[Part]) -> T:
     """`work` on each part, with the results joined as a tree in the parts' order."""
     from dask.delayed import delayed
 
@@ -46,11 +44,11 @@ def reduce_on_workers(work: Callable[[Any], T], join: Callable[[T, T], T], parts
     return result
 
 
-def work_on(work: Callable[[Any], T], make: Callable[..., Any], *blocks: Any) -> T:
+def work_on[T](work: Callable[[Any], T], make: Callable[..., Any], *blocks: Any) -> T:
     return work(make(*blocks))
 
 
-def _join(join: Callable[[T, T], T], *results: T) -> T:
+def _join[T](join: Callable[[T, T], T], *results: T) -> T:
     return reduce(join, results)
 
 
@@ -65,7 +63,7 @@ class Partitions:
     def __len__(self) -> int:
         return self.n_rows
 
-    def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
+    def reduce[T](self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
         return reduce_on_workers(work, join, self.parts)
 
 
@@ -120,7 +118,7 @@ def _while_workers_live(client: Any) -> Iterator[None]:
     threading.Thread(target=watch, daemon=True).start()
     try:
         yield
-    except (KilledWorker, CancelledError, ConnectionError):
+    except KilledWorker, CancelledError, ConnectionError:
         raise ChildProcessError(
             "The cluster's workers died or were cut off, most often for lack of memory. "
             "Check their logs, start fewer of them, or fit without a cluster."

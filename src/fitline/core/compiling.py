@@ -8,13 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import config, njit
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so Numba need not count references.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
@@ -26,17 +24,17 @@ _SHARED_SOURCES = (
 )  # what kernels in other files are built from
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, without the GIL, and keep the machine code for later processes."""
     compiled = _dispatcher(function, nogil=True)
     with suppress(RuntimeError):  # Numba found no writable folder
         compiled._cache = _Cache(function)
-    return cast(_Function, compiled)
+    return cast(Function, compiled)
 
 
-def helper(function: _Function) -> _Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(_Function, _dispatcher(function, forceinline=True, no_cpython_wrapper=True))
+    return cast(Function, _dispatcher(function, forceinline=True, no_cpython_wrapper=True))
 
 
 def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:

@@ -1,10 +1,8 @@
 """The design matrix, and the passes over rows that sum its products."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +11,6 @@ import scipy.sparse
 from fitline.core import kernels, tiles
 from fitline.core.arguments import addresses, as_mix, features_of
 from fitline.core.basis import Basis
-from fitline.core.caching import cached_property
 from fitline.core.kernels import LINE, Mix
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows

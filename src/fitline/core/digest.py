@@ -4,11 +4,9 @@ It takes (terms + targets)² numbers, whatever the number of rows, and two diges
 digest of both sets of rows.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
-from typing import Protocol, Self, TypeVar, cast
+from typing import Protocol, Self, cast
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from fitline.core.design import Design
 from fitline.core.factor import factorize, stack, triangle
 from fitline.core.ranges import Ranges
 from fitline.core.region import Region
-from fitline.core.rows import Rows, T
+from fitline.core.rows import Rows
 from fitline.core.sparse import stays_sparse
 from fitline.core.terms import Terms
 from fitline.core.threads import blas_for
@@ -136,14 +134,11 @@ class Mergeable(Protocol):
     def merge(self, other: Self, /) -> Self: ...
 
 
-_Sums = TypeVar("_Sums", bound=Mergeable | None)
-
-
-def merge(first: _Sums, second: _Sums) -> _Sums:
+def merge[Sums: Mergeable | None](first: Sums, second: Sums) -> Sums:
     """`first.merge(second)` for digests and their like, where None stands for no rows."""
     if first is None or second is None:
         return second if first is None else first
-    return cast(_Sums, first.merge(second))
+    return cast(Sums, first.merge(second))
 
 
 def refuse_oversize(terms: Terms, targets: int = 1, rows: float = math.inf) -> None:
@@ -158,7 +153,7 @@ def refuse_oversize(terms: Terms, targets: int = 1, rows: float = math.inf) -> N
         )
 
 
-def require_rows(found: T | None) -> T:
+def require_rows[T](found: T | None) -> T:
     if found is None:
         raise InputError("There is nothing to fit: no rows are given, or every sample weight is zero.")
     return found

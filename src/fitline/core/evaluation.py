@@ -1,8 +1,7 @@
 """Polynomials evaluated row by row, chunk by chunk and on several threads."""
 
-from __future__ import annotations
-
 from collections import deque
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ import scipy.sparse
 from fitline.core import kernels
 from fitline.core.arguments import addresses, as_mix, features_of
 from fitline.core.basis import Basis
-from fitline.core.caching import cached_property
 from fitline.core.rows import Rows
 from fitline.core.simd import STRIP
 from fitline.core.sparse import stays_sparse

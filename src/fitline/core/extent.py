@@ -1,7 +1,5 @@
 """The little that is kept of rows too wide to digest."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import reduce
 

@@ -3,8 +3,6 @@
 A key depends on nothing but its own row, so it is the same in memory, in a stream and on a cluster.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """What is kept of a digest that has more terms than rows, and so would be as large as the rows themselves."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from fitline.core.digest import Digest

@@ -1,7 +1,5 @@
 """The median of sizes that come in chunks, in memory that does not grow with them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

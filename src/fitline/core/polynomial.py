@@ -1,16 +1,14 @@
 """A fitted polynomial: held in a well-conditioned basis for prediction, and converted for reading."""
 
-from __future__ import annotations
-
 import decimal
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fitline.core.basis import Basis
-from fitline.core.caching import cached_property
 from fitline.core.types import Array
 
 _PRECISE = decimal.Context(prec=40)

@@ -1,7 +1,5 @@
 """What is known of each column by itself."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """An ellipsoid that holds every training row, to tell unseen combinations of ordinary values."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

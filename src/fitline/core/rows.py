@@ -1,23 +1,18 @@
 """Rows in memory, read in place, and the interface that every other source of rows shares."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
-from fitline.core.caching import cached_property
 from fitline.core.matrices import dense
 from fitline.core.threads import spread
 from fitline.core.types import EPS, Array
 from fitline.errors import InputError
-
-T = TypeVar("T")
 
 _NATIVE = (np.dtype(np.float64), np.dtype(np.float32))  # what the kernels read without a copy
 _MOST_CELLS = 2**21  # copied at a time
@@ -34,7 +29,7 @@ class Source(Protocol):
 
     def __len__(self) -> int: ...
 
-    def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
+    def reduce[T](self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
         """Run `work` on each chunk, wherever it lives, and join the results in row order."""
 
 
@@ -84,7 +79,7 @@ class Rows:
             return np.array([_precision(column.dtype) for column in self.x])
         return np.full(self.n_columns, _precision(self.x.dtype))
 
-    def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
+    def reduce[T](self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
         return work(self)
 
     def take(self, index: Array) -> Rows:

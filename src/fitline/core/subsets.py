@@ -1,7 +1,5 @@
 """Subsets of a source's rows, described so that each chunk can find its own share."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +9,7 @@ from operator import add
 import numpy as np
 
 from fitline.core.keys import Key, given_key, scramble
-from fitline.core.rows import Rows, Source, T, spaced
+from fitline.core.rows import Rows, Source, spaced
 from fitline.core.types import Array
 
 Subset = Callable[[Rows], Array]  # from a chunk to the positions in it that are selected
@@ -144,11 +142,11 @@ class _KeptRows:
     def __len__(self) -> int:
         return len(self.source)
 
-    def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
+    def reduce[T](self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
         return self.source.reduce(partial(_on_kept, self.is_kept, work), join)
 
 
-def _on_kept(is_kept: Callable[[Rows], Array], work: Callable[[Rows], T], rows: Rows) -> T:
+def _on_kept[T](is_kept: Callable[[Rows], Array], work: Callable[[Rows], T], rows: Rows) -> T:
     return work(_only_kept(is_kept, rows))
 
 

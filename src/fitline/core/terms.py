@@ -1,15 +1,12 @@
 """Which products of columns a model contains."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import comb
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fitline.core.caching import cached_property
 from fitline.core.types import Array
 
 if TYPE_CHECKING:

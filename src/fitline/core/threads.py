@@ -6,13 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import scipy.linalg  # noqa: F401  # loads SciPy's BLAS, so that it is found beside NumPy's
 from threadpoolctl import ThreadpoolController
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 _local = threading.local()
 
 
@@ -60,7 +58,7 @@ def one_thread() -> Iterator[None]:
         _local.alone = before
 
 
-def spread(work: Callable[[_Item], _Result], items: Sequence[_Item], most: int = 64) -> Iterator[_Result]:
+def spread[Item, Result](work: Callable[[Item], Result], items: Sequence[Item], most: int = 64) -> Iterator[Result]:
     """`map(work, items)` on as many threads as BLAS may use, which follows the user's and joblib's limits."""
     if len(items) < 2 or getattr(_local, "alone", False):
         yield from map(work, items)

@@ -1,13 +1,11 @@
 """Further columns for rows that are gone, in which each of those columns held one value."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from fitline.core.basis import Basis
-from fitline.core.caching import cached_property
 from fitline.core.digest import Digest
 from fitline.core.polynomial import Polynomial
 from fitline.core.ranges import Ranges

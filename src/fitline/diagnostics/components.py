@@ -1,7 +1,5 @@
 """The adaptive model in the user's terms: each column's curve and each product, with its share and its band."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -4,14 +4,12 @@ To add one, write a function here that yields notes, and list it in CHECKS. It t
 in the report, in the JSON and in the model file. Checks need the rows, so an update keeps the first fit's notes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from fitline.core.caching import cached_property
 from fitline.core.types import Array
 from fitline.diagnostics.collinearity import collinearity_note
 from fitline.features.encoding import numbers_of
@@ -108,8 +106,8 @@ def _in_the_targets_order(subject: Subject) -> list[str]:
 
 
 def _rank_r2(first: Array, second: Array) -> float:
-    a, b = (np.sort(values).searchsorted(values) for values in (first, second))
-    a, b = a - a.mean(), b - b.mean()
+    ranks = (np.sort(values).searchsorted(values) for values in (first, second))
+    a, b = (each - each.mean() for each in ranks)
     return float((a @ b) ** 2 / ((a @ a) * (b @ b) or np.inf))
 
 

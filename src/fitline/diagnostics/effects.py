@@ -1,7 +1,5 @@
 """How the mean prediction changes with each column of a table."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple

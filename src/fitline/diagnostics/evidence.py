@@ -1,7 +1,5 @@
 """The evidence for a verdict: from a selection, or from the pooled scores of an updated model."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

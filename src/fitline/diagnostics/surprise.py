@@ -1,7 +1,5 @@
 """Whether further rows are ones that a model plainly does not describe."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 from scipy.special import ndtri

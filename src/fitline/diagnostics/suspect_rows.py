@@ -1,7 +1,5 @@
 """Whether a few outliers decide a fit that keeps them, and the verdict that then says so."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Whether a model under- or overfits, and what to do next. `judge` rules on the evidence that `weigh` gathers."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from fitline.notes import Note, Option, note

@@ -1,7 +1,5 @@
 """Regression in which the rows give each column its own degree, and each product its own penalty."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self

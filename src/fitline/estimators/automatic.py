@@ -1,7 +1,5 @@
 """Regression that chooses its own degree and penalty."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from fitline.core.checks import amount, one_of, switch, whole_number

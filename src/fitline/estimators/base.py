@@ -1,10 +1,8 @@
 """What every estimator can do once it is fitted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -21,13 +19,11 @@ from fitline.fitting.fit import Fit
 from fitline.inference.intervals import Intervals
 from fitline.selection.scores import measure
 
-_Fit = TypeVar("_Fit", Fit, AdaptiveFit)
 
-
-class Estimator(RegressorMixin, BaseEstimator, Generic[_Fit]):  # type: ignore[misc]
+class Estimator[Fitted: (Fit, AdaptiveFit)](RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """All of a fit is one immutable object, swapped in last, so a failed fit leaves the old one whole."""
 
-    _fit: _Fit
+    _fit: Fitted
     _form: Form
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -64,7 +60,7 @@ class Estimator(RegressorMixin, BaseEstimator, Generic[_Fit]):  # type: ignore[m
         return self._more(X, y, sample_weight).source
 
     @property
-    def _fitted(self) -> _Fit:
+    def _fitted(self) -> Fitted:
         try:
             return self._fit
         except AttributeError:

@@ -1,7 +1,5 @@
 """From Dask arrays and data frames to a source of rows, and back to lazy results."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import partial

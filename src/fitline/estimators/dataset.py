@@ -1,7 +1,5 @@
 """The arguments of an estimator's `fit`, as a source of rows."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

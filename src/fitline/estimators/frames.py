@@ -1,7 +1,5 @@
 """A data frame with text, dates or gaps as typed columns, and the preparation that turns those into numbers."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

@@ -1,7 +1,5 @@
 """From whatever holds a user's numbers to `Rows`, without copying them."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from typing import Any
@@ -197,12 +195,12 @@ def _numbers(values: Any, label: str) -> Array:
         raise InputError(f"{label} holds dates or durations, not numbers. {_ENCODE}")
     try:
         return array.astype(np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         for index, value in np.ndenumerate(array):
             if isinstance(value, (str, bytes)) or type(value).__name__ == "NAType":
                 try:
                     float(value)
-                except (TypeError, ValueError):
+                except TypeError, ValueError:
                     where = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False))
                     raise InputError(
                         f"{label} holds the text {str(value)!r} at {where} (counting from 0). {_ENCODE}"

@@ -1,7 +1,5 @@
 """Regression that sets the coefficients of useless terms to zero."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, NamedTuple, Self
 

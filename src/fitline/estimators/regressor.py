@@ -1,7 +1,5 @@
 """What every estimator of a polynomial can do once it knows its spec."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """What a fitted estimator returns: the numbers of `inference`, able to show themselves through `views`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import narwhals.stable.v2 as nw

@@ -1,7 +1,5 @@
 """Regression that bad rows cannot spoil."""
 
-from __future__ import annotations
-
 import warnings
 from functools import partial
 from typing import Any, Self

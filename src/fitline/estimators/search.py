@@ -1,9 +1,7 @@
 """What the estimators that cross-validate have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,8 +19,6 @@ from fitline.selection.validation import Splitting
 from fitline.views.wording import validation_label
 from fitline.workflow.choosing import choose_and_train
 from fitline.workflow.extending import calibrate_further, train_further
-
-_Value = TypeVar("_Value", int, float)
 
 
 class Search(Regressor):
@@ -76,7 +72,7 @@ class Search(Regressor):
         return float(results["mean_test_score"][(results["degree"] == degree) & (results["alpha"] == alpha)][0])
 
 
-def grid_of(name: str, values: Any, check: Callable[[Any], _Value]) -> list[_Value] | None:
+def grid_of[Value: (int, float)](name: str, values: Any, check: Callable[[Any], Value]) -> list[Value] | None:
     if values is None:
         return None
     if not (grid := sorted({check(value) for value in (values if np.iterable(values) else [values])})):

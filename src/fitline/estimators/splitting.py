@@ -1,7 +1,5 @@
 """From a `cv` argument to splits."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Any
 

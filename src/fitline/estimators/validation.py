@@ -1,7 +1,5 @@
 """Learning curves and verdicts for estimators and pipelines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple

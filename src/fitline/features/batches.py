@@ -1,7 +1,5 @@
 """A table's batches, to be gone through more than once: on this machine, or file by file on a cluster."""
 
-from __future__ import annotations
-
 import io
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -14,12 +12,12 @@ import polars as pl
 
 from fitline.core.cluster import reduce_on_workers
 from fitline.core.progress import Progress, quietly
-from fitline.core.rows import Rows, T
+from fitline.core.rows import Rows
 from fitline.features.preparation import Keys, Preparation
 from fitline.features.row_filter import ROW, RowFilter, Tally
 from fitline.reading import FILE, Table, read_ahead
 
-Work = Callable[[int, Iterator[pl.DataFrame], Table], T]  # on one part's number, batches and table
+type Work[T] = Callable[[int, Iterator[pl.DataFrame], Table], T]  # on one part's number, batches and table
 _Saved = pl.DataFrame | tuple[int, int]  # a batch, or its place in the spool
 _IN_MEMORY = 2**24  # bytes of batches, past which they go to the spool
 
@@ -63,7 +61,7 @@ class Batches:
         if self._spool:
             self._spool.close()
 
-    def reduce(self, stage: str, work: Work[T], join: Callable[[T, T], T]) -> T:
+    def reduce[T](self, stage: str, work: Work[T], join: Callable[[T, T], T]) -> T:
         self._progress(stage, None)
         if self._on_cluster:
             files = [
@@ -139,14 +137,14 @@ class PreparedRows:
     def __len__(self) -> int:
         return sum(self.counts)
 
-    def reduce(self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
+    def reduce[T](self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
         offsets = np.cumsum([0, *self.counts]).tolist()
         on_file = partial(_reduce_file, self.row_filter, self.preparation, self.key, offsets, work, join)
         results: list[T] = self.batches.reduce(self.stage, on_file, partial(_join_any, join))
         return results[0]
 
 
-def _reduce_file(
+def _reduce_file[T](
     row_filter: RowFilter,
     preparation: Preparation,
     key: Keys | None,
@@ -167,5 +165,5 @@ def _reduce_file(
     return result
 
 
-def _join_any(join: Callable[[T, T], T], first: list[T], second: list[T]) -> list[T]:
+def _join_any[T](join: Callable[[T, T], T], first: list[T], second: list[T]) -> list[T]:
     return [join(first[0], second[0])] if first and second else first or second

@@ -1,15 +1,13 @@
 """How one column of a table becomes columns of numbers."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from fitline.core.caching import cached_property
 from fitline.core.keys import bits_of, text_keys
 from fitline.core.terms import LINEAR
 from fitline.core.types import Array

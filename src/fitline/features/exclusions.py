@@ -1,7 +1,5 @@
 """The columns that a fit leaves out, and why."""
 
-from __future__ import annotations
-
 import re
 from itertools import permutations
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A preparation that makes room for what further rows bring: new levels, first gaps, and constants that vary."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple

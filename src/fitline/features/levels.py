@@ -1,7 +1,5 @@
 """The levels of a column of text: which spellings are one level, and in what order they come."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 

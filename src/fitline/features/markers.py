@@ -1,7 +1,5 @@
 """Marks by which a model knows rows that it has taken in already, without holding any."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """How to encode each usable column of a table, with a note for each decision."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """From a table's typed batches to rows of numbers, the same way at every fit and prediction."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise

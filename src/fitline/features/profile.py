@@ -1,7 +1,5 @@
 """What one pass learns of a table: each column's gaps, range and levels, and a bounded sample of rows."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The part that each column of a table plays in a fit."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

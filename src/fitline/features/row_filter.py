@@ -1,7 +1,5 @@
 """Which rows of a table take part in a fit or a score."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,8 +1,7 @@
 """The spec, the predictor and the fit of the adaptive model, which stand where a polynomial's do."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +10,6 @@ from fitline.adaptive.inputs import CODES, INDICATORS, Input, values_of
 from fitline.adaptive.model import Model
 from fitline.adaptive.parts import Part, parts_of
 from fitline.adaptive.uncertainty import Uncertainty
-from fitline.core.caching import cached_property
 from fitline.core.rows import Rows
 from fitline.core.terms import Terms
 from fitline.core.types import Array

@@ -1,17 +1,16 @@
 """A trained model: its predictor, and what inference and further training need."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from fitline.core.caching import Picklable, cached_property
 from fitline.core.digest import Digest
 from fitline.core.evaluation import Evaluator
 from fitline.core.extent import Extent
 from fitline.core.margins import Margins
+from fitline.core.pickling import Picklable
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows
 from fitline.core.types import Array

@@ -3,8 +3,6 @@
 The constants are those at which each keeps 95% of the efficiency of least squares on normal errors.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """What a fit knows of the size of its errors, as plain data. `selection.calibration` measures it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple

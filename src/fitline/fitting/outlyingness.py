@@ -20,4 +20,4 @@ def robust_scores(values: Array) -> Array:
 def near_rows(scores: Array) -> Array:
     """True for the rows that are far in no column."""
     distances = abs(scores).max(axis=1)
-    return np.asarray(distances <= max(_FAR, np.quantile(distances, _LEAST_NEAR)))
+    return np.asarray(distances <= max(_FAR, float(np.quantile(distances, _LEAST_NEAR))))

@@ -3,8 +3,6 @@
 To add one, subclass `Penalty` here. Training, the search, the views and the model file find it by its name.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import reduce

@@ -1,15 +1,14 @@
 """What predicts, as plain data. Predictions, held-out scores, plots and the model file all read this."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fitline.core.caching import Picklable, cached_property
 from fitline.core.evaluation import Evaluator
+from fitline.core.pickling import Picklable
 from fitline.core.polynomial import Polynomial
 from fitline.core.rows import Rows
 from fitline.core.terms import Terms

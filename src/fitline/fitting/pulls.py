@@ -1,7 +1,5 @@
 """The gradient of a robust loss, in one read of the rows. Near the minimum it stands in for a whole digest."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,12 +1,10 @@
 """The minimum of a robust loss, by least squares that is weighted anew in each pass over the rows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +25,6 @@ from fitline.solvers.system import System
 _PART_CELLS, _PART_ROWS = 2**23, 2**19
 _MOST_PASSES, _MOST_RESCALED = 400, 100  # a median can leap to and fro, so in the end it is held still
 _MEMORY = 4  # earlier passes, from which the next is extrapolated
-_Sums = TypeVar("_Sums", bound=Mergeable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +62,13 @@ def reweighted(part: Rows, factors: Array) -> Rows:
     return replace(part, weights=factors if part.weights is None else factors * part.weights)
 
 
-def over_parts(work: Callable[[Rows], _Sums | None], source: Source) -> _Sums:
+def over_parts[Sums: Mergeable](work: Callable[[Rows], Sums | None], source: Source) -> Sums:
     """The merged results of `work` on runs of rows that are small enough to copy."""
     return require_rows(source.reduce(partial(_over_parts, work), merge))
 
 
-def _over_parts(work: Callable[[Rows], _Sums | None], rows: Rows) -> _Sums | None:
-    def on_part(part: Rows) -> _Sums | None:
+def _over_parts[Sums: Mergeable](work: Callable[[Rows], Sums | None], rows: Rows) -> Sums | None:
+    def on_part(part: Rows) -> Sums | None:
         return work(part if part.index is None else part.chunk(slice(None)))
 
     most = min(_PART_ROWS, max(_PART_CELLS // rows.n_columns, 8 * rows.n_columns))

@@ -1,7 +1,5 @@
 """A fit under a robust loss: where it starts, and what it knows of its own errors."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 

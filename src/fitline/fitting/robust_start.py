@@ -3,8 +3,6 @@
 That scale has many local minima, so the search sets out from several subsets of the rows that are likely to be clean.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.core.basis import Basis

@@ -1,7 +1,5 @@
 """Everything that decides a model, but the rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The only place that fits a polynomial. Estimators, `fit`, the commands, folds and updates all come here."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add

@@ -1,7 +1,5 @@
 """The only place that fits the adaptive model, as `train` is for polynomials."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from operator import add

@@ -1,7 +1,5 @@
 """What each training row does to the fit, in closed form."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,13 +1,10 @@
 """Prediction intervals, and confidence bands for the mean."""
 
-from __future__ import annotations
-
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from fitline.core.caching import cached_property
 from fitline.core.checks import confidence, one_of
 from fitline.core.rows import Rows
 from fitline.core.threads import blas_for

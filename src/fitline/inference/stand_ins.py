@@ -1,7 +1,5 @@
 """The doubt that remains where a typical value stood in for a gap or an unseen level."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.core.rows import Rows

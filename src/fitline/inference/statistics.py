@@ -1,7 +1,5 @@
 """The statistics of R's `lm`, all derived from the digest."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Numbers such as -999 or 9999 that stand for a gap."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,14 +1,12 @@
 """Whether the rows beyond a break are mistakes, or have an innocent explanation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from fitline.core.caching import cached_property
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.fitting.losses import MEDIAN_SIZE

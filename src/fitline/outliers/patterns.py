@@ -1,7 +1,5 @@
 """Whether suspect rows have something in common. Mistakes fall anywhere, but a real effect has its place."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A quick fit of a sample that bad rows do not spoil, and the size of any row's error beside it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -76,7 +74,7 @@ def fit_pilot(sample: Rows, gap_flags: list[int], highest_degree: int = _HIGHEST
     scores = robust_scores(np.column_stack([x, y]))
     columns = _telling_columns(x, np.clip(scores[:, -1], -_FIRST_TRIM, _FIRST_TRIM), len(y) // 3)
     distances = abs(scores[:, [*columns, -1]]).max(axis=1)
-    is_kept = (distances <= max(_FIRST_TRIM, np.median(distances))) & (abs(scores[:, -1]) <= _FIRST_TRIM)
+    is_kept = (distances <= max(_FIRST_TRIM, float(np.median(distances)))) & (abs(scores[:, -1]) <= _FIRST_TRIM)
 
     basis = Basis.suited_to(flexible_terms(x[:, columns], highest_degree), x[is_kept][:, columns])
     z = np.clip(np.nan_to_num(Evaluator(basis, np.eye(basis.terms.size))(Rows(x[:, columns]))), -LARGEST, LARGEST)

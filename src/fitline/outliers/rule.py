@@ -1,7 +1,5 @@
 """The rule that tells outliers, which depends on nothing but each row, and so holds in memory, streamed or on Dask."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial

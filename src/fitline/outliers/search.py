@@ -1,7 +1,5 @@
 """`find_rule`: which values are gross errors, judged on all the rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -133,7 +131,7 @@ def _extremes(measures: list[Measure], rows: Rows) -> list[_Extremes]:
 
 
 def _merge_each(first: list[_Extremes], second: list[_Extremes]) -> list[_Extremes]:
-    return list(map(merge, first, second)) if first and second else first or second
+    return list(map(merge, first, second, strict=False)) if first and second else first or second
 
 
 def _lowest_break(

@@ -2,8 +2,6 @@
 fit by far, and meet it once the point is put back.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

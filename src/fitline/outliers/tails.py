@@ -4,16 +4,14 @@ The yardstick is a power law, the heaviest of the usual tails. Under it, the ste
 sizes, each times the count beyond it, are alike and independent. So a break is a run of steps that are too long.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtr
 
-from fitline.core.caching import cached_property
 from fitline.core.types import Array
 
 MOST_OUTLYING = 0.2  # of the sizes

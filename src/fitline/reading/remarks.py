@@ -1,7 +1,5 @@
 """What a pass over some inputs skipped, assumed or could not read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import median
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
@@ -16,7 +16,6 @@ from fitline.reading.numbers import CURRENCY, unit_of, written
 from fitline.reading.text import is_gap
 
 Form = Literal["gap", "word", "number", "quantity", "date"]
-_Item = TypeVar("_Item")
 
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 24, 60
 
@@ -80,7 +79,7 @@ def commonest(counts: Iterable[int]) -> int:
     return max(Counter(counts).items(), key=lambda item: item[::-1])[0]
 
 
-def thinned(items: Sequence[_Item], most: int) -> Sequence[_Item]:
+def thinned[Item](items: Sequence[Item], most: int) -> Sequence[Item]:
     """At most so many of the items, evenly spaced from the first on."""
     return items[:: 1 + (len(items) - 1) // most] if items else items
 

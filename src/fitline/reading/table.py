@@ -114,7 +114,7 @@ class Table:
             record.check()
         return converted.values
 
-    def parts(self) -> list["Table"]:
+    def parts(self) -> list[Table]:
         """One picklable table for each input, with the same names and kinds."""
         return [Table([part], self.names, self.options, []) for part in self._parts]
 

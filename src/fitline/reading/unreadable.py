@@ -3,8 +3,6 @@
 A few are gaps, counted and named. Many, or one with two readings, stop any work that uses the column.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from dataclasses import dataclass, field

@@ -55,14 +55,14 @@ class Workbook(Sheet):
             self.fraction = min(1, (start + step) / whole.height)
             yield whole.slice(start, step), start + step >= whole.height
 
-    def _sheet(self, path: Path, wanted: str | None, xml: WorkbookXml) -> "CalamineSheet":
+    def _sheet(self, path: Path, wanted: str | None, xml: WorkbookXml) -> CalamineSheet:
         """The wanted sheet, or else the first that holds a table."""
         from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
 
-        def load(name: str) -> "CalamineSheet":
+        def load(name: str) -> CalamineSheet:
             xml.check_extent(name)
             with suppress(MergedCellsNotSupported):
                 return book.get_sheet_by_name(name, load_merged_cells=True)
@@ -86,7 +86,7 @@ class Workbook(Sheet):
             self.note(template, name=repr(sheet.name), option=Option("sheet"), others=listing(others))
         return sheet
 
-    def _rows(self, sheet: "CalamineSheet", xml: WorkbookXml) -> list[Row]:
+    def _rows(self, sheet: CalamineSheet, xml: WorkbookXml) -> list[Row]:
         """The cells as the sheet shows them, from row 1 on: percents as such, and a merged cell in each of its rows."""
         from python_calamine import MergedCellsNotLoaded, MergedCellsNotSupported
 

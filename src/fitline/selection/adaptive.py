@@ -1,7 +1,5 @@
 """The adaptive model on the polynomials' folds. Its whole search is redone in each, so that its score is honest."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """From held-out errors to the widths of intervals."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """How much less held-out rows say when twins, or neighbours in time, err alike."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.core.keys import means_by_key, sums_by_key

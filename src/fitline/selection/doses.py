@@ -1,7 +1,5 @@
 """Designed columns of a few repeated levels, such as doses, and curves that swing between them where no row objects."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

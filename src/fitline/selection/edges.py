@@ -1,7 +1,5 @@
 """Whether a curve can be followed beyond the training range, tested by holding out the edges of that range."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,14 +1,12 @@
 """Where errors are larger than elsewhere: at some predictions, some levels, or some values of a column."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
-from fitline.core.caching import cached_property
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows
 from fitline.core.types import Array
@@ -133,7 +131,7 @@ def _compare(sizes: Array, codes: Array, dependence: float) -> _Comparison:
     sums = np.bincount(codes, sizes)
     means = np.maximum(sums / np.maximum(counts, 1), sums.sum() / len(sizes) / 50)
     relative = sizes / means.take(codes)
-    scatter = max(relative @ relative / len(sizes) - 1, 0.57)  # no less than that of normal errors
+    scatter = max(float(relative @ relative) / len(sizes) - 1, 0.57)  # no less than that of normal errors
     variances = scatter * dependence / counts[tested]  # of each group's logarithm
     logs = np.log(means[tested]) + variances / 2
     logs -= np.average(logs, weights=counts[tested])

@@ -1,7 +1,5 @@
 """Ways to cut rows into training and held-out parts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """What folds in time say of forecasts: how their errors grow, and whether they beat the last value."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.core.keys import means_by_key

@@ -1,7 +1,5 @@
 """Rows, each with the prediction of a fit that did not see it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from operator import add

@@ -1,7 +1,5 @@
 """Learning curves from digests: each slice of a training set is read once, and merged into the next size."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce

@@ -1,7 +1,5 @@
 """Intervals for an adaptive fit that has had no folds, from the error that each row would have if it were left out."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.adaptive.inputs import values_of

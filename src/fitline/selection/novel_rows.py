@@ -3,8 +3,6 @@
 A digest scores every row on the bare polynomial. `predict` treats these rows otherwise, so they are scored again.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial

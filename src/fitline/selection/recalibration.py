@@ -1,7 +1,5 @@
 """The calibration of a model that has taken in more rows, when only those can be held out."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

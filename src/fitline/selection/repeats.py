@@ -1,7 +1,5 @@
 """Folds for rows that repeat each other, and would be predicted by their twins if they were dealt one by one."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import islice
 

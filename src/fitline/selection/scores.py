@@ -1,7 +1,5 @@
 """How well a model predicts rows, summed so that chunks merge."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Squared errors of fits on the splits of a source: what training each and calling `predict` would give."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -80,7 +78,7 @@ class Scorer:
             return scorer
         lines = [scorer._fitted(split, 1)[0].polynomial for split in splits]
         ranges = [split.train.ranges for split in splits]
-        return replace(scorer, continuations=list(map(partial(continuation_of, spec), lines, ranges)))
+        return replace(scorer, continuations=list(map(partial(continuation_of, spec), lines, ranges, strict=False)))
 
     def score(self, degree: int) -> dict[str, list[Scored]]:
         """For each rule, the scores of each split."""

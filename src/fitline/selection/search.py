@@ -1,7 +1,5 @@
 """`select`: cross-validated scores for each candidate, and the choice among them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial

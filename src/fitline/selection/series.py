@@ -1,7 +1,5 @@
 """Whether rows are a series: they have times, and the errors of neighbours in time go together."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

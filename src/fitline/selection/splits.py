@@ -1,7 +1,5 @@
 """The digests of each split's training and held-out rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -64,4 +62,4 @@ def _digest_each(pieces: Sequence[Subset], terms: Terms, rough: bool, rows: Rows
 
 
 def _merge_each(first: list[Digest | None], second: list[Digest | None]) -> list[Digest | None]:
-    return list(map(merge, first, second))
+    return list(map(merge, first, second, strict=False))

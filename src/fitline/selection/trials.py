@@ -1,7 +1,5 @@
 """A candidate's scores over the splits, and how two such compare."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """`cross_validate`: `select` on the folds that the rows call for."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -10,8 +10,6 @@ pulls harder than its price. The steps use a Cholesky factor of the active colum
 residual itself, so that each step mends the rounding of the last.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """How far stochastic descent is from the optimum: known from a digest, or else estimated from the rows."""
 
-from __future__ import annotations
-
 from functools import partial
 from operator import add
 

@@ -1,16 +1,14 @@
 """The coordinates that stochastic descent steps in, and each row's features in them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from fitline.core.basis import Basis
-from fitline.core.caching import cached_property
 from fitline.core.evaluation import Evaluator
 from fitline.core.polynomial import Polynomial
 from fitline.core.rows import Rows

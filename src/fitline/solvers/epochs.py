@@ -1,7 +1,5 @@
 """The inner loop of stochastic descent, and the order in which it meets the rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

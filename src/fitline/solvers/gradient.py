@@ -1,7 +1,5 @@
 """Batch gradient descent. It runs on the digest, so a step costs terms² however many rows there are."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, islice
@@ -77,7 +75,7 @@ class GradientDescent(Solver):
         try:
             initial = np.asarray(self.initial, dtype=np.float64)
             theta[first:] = np.asarray_chkfinite(initial.reshape(len(theta) - first, -1) if initial.ndim else initial)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"initial must hold {len(theta) - first} finite numbers: "
                 f"{'' if first else 'the intercept, then '}one for each term."

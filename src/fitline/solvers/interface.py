@@ -1,7 +1,5 @@
 """What a solver is given, and what it returns."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
 from typing import Any, Self

@@ -6,8 +6,6 @@
 Normalised, each power is measured by its standard deviation.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.core.basis import Basis

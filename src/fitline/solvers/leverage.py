@@ -1,7 +1,5 @@
 """How far a fit's predictions move with the noise in its rows."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from fitline.core.basis import Basis

@@ -1,7 +1,5 @@
 """The exact solver: one triangular solve, then refinement against the rows where that adds digits."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 

@@ -1,7 +1,5 @@
 """What every solver minimises: `sum(w * error²) + alpha * |θ|²`, with the intercept left out of θ."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

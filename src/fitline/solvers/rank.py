@@ -1,7 +1,5 @@
 """Which columns of a factor repeat others, up to the rounding that is already in the data."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Stochastic gradient descent, on single rows or mini-batches."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

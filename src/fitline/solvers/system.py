@@ -6,16 +6,14 @@ ties among them go to the smallest θ. Last, the penalty is stacked under what r
 are φ, and θ is in the digest's basis, for targets in the units of `System.target`.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, qr
 
 from fitline.core.basis import Basis
-from fitline.core.caching import cached_property
 from fitline.core.digest import Digest
 from fitline.core.factor import inverse_squares, solve_triangle, stack, triangle
 from fitline.core.matrices import column_squares, dense

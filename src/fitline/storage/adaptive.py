@@ -1,7 +1,5 @@
 """An `AdaptiveFit` as the parts `spec`, `predictor` and `training` of a model file, and back."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fitline.adaptive.blocks import Block, Curve, Levels, Line

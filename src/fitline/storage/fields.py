@@ -5,7 +5,7 @@ The kernels trust the shapes that they are given, so reading checks each one.
 
 import math
 from base64 import b64decode, b64encode
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from fitline.core.checks import whole_number
 from fitline.core.types import Array
 
 Document = dict[str, Any]
-_Kind = TypeVar("_Kind")
 
 
 def plain(value: Any) -> Any:
@@ -33,7 +32,7 @@ def fields(source: object, names: str) -> Document:
     return {name: getattr(source, name) for name in names.split()}
 
 
-def typed(saved: Document, name: str, kind: type[_Kind]) -> _Kind:
+def typed[Kind](saved: Document, name: str, kind: type[Kind]) -> Kind:
     if not isinstance(value := saved[name], kind):
         raise ValueError(f"{name!r} is not of type {kind.__name__}")
     return value

@@ -37,7 +37,7 @@ def reading_document(path: PathLike) -> Iterator[tuple[Document, Snapshot]]:
         raise InputError(f"Cannot read the model file {path}: {error.strerror}. Check the path.") from None
     try:
         document = json.loads(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         cut = f"{path} is truncated or damaged: it is not complete JSON. Restore it from a copy, or fit again."
         raise InputError(cut if FORMAT.encode() in data[:200] else foreign) from None
     if document.get("format") != FORMAT:

@@ -1,7 +1,5 @@
 """A `Fit` as the parts `spec`, `predictor` and `training` of a model file, and back."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """The models that a table's options name, or leave open."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fitline.core.digest import MOST_LINES

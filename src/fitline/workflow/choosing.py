@@ -1,7 +1,5 @@
 """Choose a model, train it on all rows and calibrate it: the path of every fit that is cross-validated."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple

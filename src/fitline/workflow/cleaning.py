@@ -1,7 +1,5 @@
 """Reading a table until it is fit to use: codes become gaps, and outliers are found, and set aside or only named."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Train a fit further, and calibrate it by holding out the further rows: the path of every update."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The scores, the verdict and the notes on validation that go with a table's fit."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From a table to its model and verdict. To follow a fit, start at `fit_table`."""
 
-from __future__ import annotations
-
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The choice between the polynomials and the adaptive model, for a table's automatic fit."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fitline.core.progress import Progress

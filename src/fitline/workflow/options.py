@@ -1,7 +1,5 @@
 """What a user may say about how to fit a table. Messages name the command line's flags."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What a table's fit says of its codes and its outliers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

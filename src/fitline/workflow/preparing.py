@@ -1,12 +1,10 @@
 """One reading of a table, and the plan for its columns that follows from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from fitline.core.caching import cached_property
 from fitline.core.ranges import Ranges
 from fitline.core.rows import Rows, Source
 from fitline.core.types import EPS

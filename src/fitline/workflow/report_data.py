@@ -1,7 +1,5 @@
 """The numbers behind a report's plots."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

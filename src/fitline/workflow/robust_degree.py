@@ -1,7 +1,5 @@
 """The degree of a robust fit, which a search on all the rows would leave to the outliers."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fitline.core.rows import Rows

@@ -1,15 +1,14 @@
 """The model of a table: a fit, what was found on the way, and what later tables need to know of the first."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fitline.core.basis import Basis
-from fitline.core.caching import Picklable, cached_property
+from fitline.core.pickling import Picklable
 from fitline.diagnostics.components import Component, components_of, term_names
 from fitline.diagnostics.verdict import Verdict
 from fitline.features.growth import Constant

@@ -1,7 +1,5 @@
 """The scores, the verdict and the notes of a table's model after an update."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fitline.diagnostics.collinearity import collinearity_note

@@ -1,7 +1,5 @@
 """Adding rows to a table's model: check them, learn what they bring, and score the result."""
 
-from __future__ import annotations
-
 from contextlib import closing
 from dataclasses import replace
 

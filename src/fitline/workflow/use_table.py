@@ -1,7 +1,5 @@
 """A table's model at work on further tables: predicting and scoring."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
