@@ -20,6 +20,8 @@ SUITES = {
     "lasso": "resistant",
     "screening": "resistant",
     "bad_rows": "resistant",
+    "boosting": "boosting",
+    "adaptive": "boosting",
     "quality": "tables",
     "coverage": "coverage",
     "commands": "tables",

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas, lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
 from fitline.adaptive.sums import FIRST_TERM, FewRows, Sums
-from fitline.core.types import EPS, Array
+from fitline.adaptive.triangles import inverse_factor, times_triangle
+from fitline.core.matrices import column_squares
+from fitline.core.types import Array
 
 Overlap = Callable[[Array], Array]  # from each level's effect to the weighted sum of all effects over each level's rows
 _TOLERANCE, _MOST_STEPS = 1e-5, 200
@@ -32,33 +33,24 @@ class Posterior:
         return float(1 + self.spent.sum() + self.spent_on_levels.sum())
 
 
-def _inverse_factor(matrix: Array) -> Array:
-    """The lower triangle L with `L.T @ L = inv(matrix + I)`. The matrix is overwritten."""
-    diagonal = np.einsum("ii->i", matrix)
-    diagonal += 1 + diagonal * (4 * len(matrix) * EPS)  # more than rounding can have taken from it
-    if not len(matrix):
-        return matrix
-    return np.asarray(lapack.dtrtri(lapack.dpotrf(matrix.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0])
-
-
 def from_few_rows(rows: FewRows, variances: Array) -> tuple[Posterior, Array]:
     """By way of the rows' covariance, which is the smaller matrix. Also each row's leverage, the intercept aside."""
     spreads, y = np.sqrt(variances), rows.lines[1]
     scaled = rows.lines[FIRST_TERM:] * spreads[:, None]
-    inverse = _inverse_factor(scaled.T @ scaled)
+    inverse = inverse_factor(scaled.T @ scaled)
     errors = inverse.T @ (inverse @ y)
     coefficients = spreads * (scaled @ errors)
-    whitened = blas.dtrmm(1.0, inverse, scaled.T, lower=1, overwrite_b=1).T
+    whitened = times_triangle(inverse, scaled.T)
     posterior = Posterior(
         intercept=float(rows.means[1] - rows.means[FIRST_TERM:] @ coefficients),
         coefficients=coefficients,
-        spent=np.vecdot(whitened, whitened),
+        spent=column_squares(whitened),
         squared_error=float(errors @ errors),
         root=None,
         effects=np.zeros(0),
         spent_on_levels=np.zeros(0),
     )
-    return posterior, 1 - np.vecdot(inverse.T, inverse.T)
+    return posterior, 1 - column_squares(inverse)
 
 
 def posterior_root(sums: Sums, variances: Array) -> tuple[Array, Array]:
@@ -66,15 +58,10 @@ def posterior_root(sums: Sums, variances: Array) -> tuple[Array, Array]:
     spreads = np.sqrt(variances)
     scaled = sums.centred[FIRST_TERM:, FIRST_TERM:] * spreads
     scaled *= spreads[:, None]
-    root = _inverse_factor(scaled)
-    spent = 1 - np.vecdot(root.T, root.T)
+    root = inverse_factor(scaled)
+    spent = 1 - column_squares(root)
     root *= spreads
     return root, np.maximum(spent, 0)
-
-
-def whitened(root: Array, terms: Array) -> Array:
-    """`root @ terms`, at half the cost, since the root is a triangle."""
-    return np.asarray(blas.dtrmm(1.0, root, terms.T, side=1, lower=1, trans_a=1).T) if len(terms) else terms
 
 
 def from_sums(

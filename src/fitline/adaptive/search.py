@@ -11,12 +11,13 @@ from fitline.adaptive.blocks import HIGHEST_DEGREE, Curve, blocks_of
 from fitline.adaptive.evidence import State
 from fitline.adaptive.inputs import Input, Sample
 from fitline.adaptive.model import Model
-from fitline.adaptive.posterior import from_few_rows, whitened
+from fitline.adaptive.posterior import from_few_rows
 from fitline.adaptive.products import Features, centred
 from fitline.adaptive.scales import LOG, PLAIN, ROOT, Scale
 from fitline.adaptive.screening import higher_degrees, new_components
 from fitline.adaptive.structure import LINE, Component, Proposal, Structure
 from fitline.adaptive.sums import FIRST_TERM, Design, FewRows, ManyLevels, Sums
+from fitline.adaptive.triangles import times_triangle
 from fitline.core.ranges import Ranges
 from fitline.core.rows import spaced
 from fitline.core.types import Array
@@ -27,7 +28,7 @@ _FIRST_TERMS = 600  # of all curves together
 _LEAST_SPENT, _LEAST_SPENT_ON_TERM = 0.1, 0.02  # degrees of freedom, with fewer of which one is dropped
 _MOST_JUDGED = 3000  # rows
 _MOST_SCREENED = 8000
-_FIRST_STEPS, _STEPS, _LAST_STEPS = 3, 2, 1
+_FIRST_STEPS = 3
 _HANDICAPS = {PLAIN: 0.03, ROOT: 0.0, LOG: 0.02}  # shares of the error: of three near ties, the middle is the safest
 
 
@@ -75,7 +76,7 @@ class Search:
             sample = sample.take(spaced(sample.size, _MOST_JUDGED))
             terms = self.design.lines(sample)[FIRST_TERM:] - state.sums.means[FIRST_TERM:, None]
             assert state.posterior.root is not None
-            terms = whitened(state.posterior.root, terms)
+            terms = times_triangle(state.posterior.root, terms)
             leverages = np.einsum("ti,ti->i", terms, terms) + 1 / state.sums.weight
             if state.many.places:
                 per_weight = state.posterior.spent_on_levels / np.maximum(state.sums.by_level[:, 0], 1e-300)
@@ -116,8 +117,8 @@ def search(inputs: list[Input], sample: Sample, ranges: Ranges, scales: list[Sca
         if not (proposals := _proposals(found, is_kept, tried)):
             break
         tried |= {proposal.component.blocks for proposal in proposals}
-        found = found.changed(is_kept, proposals).improved(_STEPS)
-    return found.changed(_in_use(found.state), []).improved(_LAST_STEPS)
+        found = found.improved(1).changed(is_kept, proposals).improved(1)
+    return found.improved(1).changed(_in_use(found.state), []).improved(1)
 
 
 def _start(inputs: list[Input], sample: Sample, ranges: Ranges, scale: Scale) -> Search:

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from fitline.adaptive.model import Model
-from fitline.adaptive.posterior import posterior_root, whitened
+from fitline.adaptive.posterior import posterior_root
 from fitline.adaptive.sums import FIRST_TERM, Sums
+from fitline.adaptive.triangles import times_triangle
 from fitline.core.pickling import Picklable
 from fitline.core.threads import blas_for
 from fitline.core.types import Array
@@ -50,7 +51,7 @@ class Uncertainty(Picklable):
         if self.gram is None:
             return np.asarray(1 / (self.squares + 1 / self.variances)[places] @ centred**2)
         is_all = len(places) == len(self.variances)
-        white = whitened(self._root, centred) if is_all else self._root[:, places] @ centred
+        white = times_triangle(self._root, centred) if is_all else self._root[:, places] @ centred
         return np.asarray(np.einsum("ti,ti->i", white, white))
 
     def centred(self, places: Array, terms: Array) -> Array:

@@ -10,7 +10,7 @@ from fitline.fitting.noise import Calibration
 from fitline.inference.intervals import usual_leverage
 from fitline.selection.calibration import error_model_of
 
-_SAMPLED = 3000  # rows
+_SAMPLED = 2000  # rows
 _SPENT_ON_A_PART = 1.0  # degrees of freedom that go into choosing it and its penalty, which no leverage shows
 
 
