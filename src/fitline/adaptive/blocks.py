@@ -16,7 +16,7 @@ HIGHEST_DEGREE = 32
 _KNOTS = 17
 _MARGIN = 3.0  # standard deviations: how far beyond its range a line goes on
 _RANKS = 0.6  # how far a curve's input is warped toward its ranks
-_FEWEST_AS_LEVELS, _MOST_AS_LEVELS, _ROWS_PER_LEVEL = 13, 60, 8
+_FEWEST_AS_LEVELS, _MOST_AS_LEVELS, _ROWS_PER_LEVEL = 13, 60, 4
 
 
 class Line(NamedTuple):

@@ -11,12 +11,13 @@ import numpy as np
 from fitline.adaptive.structure import KINDS
 from fitline.core.types import Array
 
-# The variances that are tried, as logarithms of their ratio to the one that would suit all of a kind at once.
-_GRID = np.arange(-18, 7, 0.75)
-_BELL = np.exp(-(((_GRID + 0.5) / 1.2) ** 2) / 2)
-_USUAL = _BELL / _BELL.sum() + 0.05 / len(_GRID)  # their distribution, before any component has had its say
-_USUAL_COUNTS = 10  # for so many components
-_ROUNDS = 8
+# The variances that are tried, as logarithms of their ratio to the one that suits the bulk of a kind.
+_GRID = np.arange(-14, 16, 0.9)
+_BELL = np.exp(-(((_GRID + 0.7) / 1.2) ** 2) / 2)  # their distribution, before any component has had its say
+_BELL /= _BELL.sum()
+_BELL_COUNTS = 10  # for so many components
+_STRAYS = 1.0  # that are expected anywhere on the grid
+_FEWEST_ROUNDS, _MOST_ROUNDS = 8, 40  # among many components each says little, and learning takes longer
 
 
 class Measured(NamedTuple):
@@ -33,19 +34,28 @@ def pooled_variances(measured: Measured) -> Array:
     """The variances that shrink each component as much as its posterior over the grid does on average."""
     kinds, variances, squares, spent, directions = measured
     members = (np.arange(len(KINDS))[:, None] == kinds).astype(float)
-    shared = members @ squares / np.maximum(members @ spent, 1e-12)  # MacKay's update, for each kind
-    tried = np.outer(shared[kinds], np.exp(_GRID))
+    counts = members.sum(axis=1, keepdims=True)
 
     # A direction's squared z-score has a mean of 1 + variance * precision.
     unspent = np.clip(1 - spent / directions, 1e-12, 1 - 1e-13)
     precisions, z2 = (1 - unspent) / unspent / variances, squares / spent / variances / unspent
+
+    in_bulk = np.ones(len(kinds), bool)
+    for _ in range(3):  # MacKay's update for a whole kind, without those that are clearly larger
+        shared = (members @ (squares * in_bulk) / np.maximum(members @ (spent * in_bulk), 1e-12))[kinds]
+        excess = np.maximum(z2 / (1 + shared * precisions), 1)
+        in_bulk = directions / 2 * (excess - 1 - np.log(excess)) <= np.log(counts[kinds, 0])
+        in_bulk |= squares <= shared * spent
+
+    tried = np.outer(shared, np.exp(_GRID))
     expected = 1 + tried * precisions[:, None]
     logs = -directions[:, None] / 2 * (np.log(expected) + z2[:, None] / expected)
     likelihoods = np.exp(logs - logs.max(axis=1, keepdims=True))
 
-    chances = likelihoods * _USUAL
-    for _ in range(_ROUNDS):  # of expectation and maximisation
+    usual = _BELL + _STRAYS / (counts + _BELL_COUNTS) / len(_GRID)
+    chances = likelihoods * usual[kinds]
+    for _ in range(min(_FEWEST_ROUNDS + len(kinds) // 15, _MOST_ROUNDS)):  # of expectation and maximisation
         chances /= chances.sum(axis=1, keepdims=True)
-        chances = likelihoods * (members @ chances + _USUAL_COUNTS * _USUAL)[kinds]
+        chances = likelihoods * (members @ chances + _BELL_COUNTS * usual)[kinds]
     chances /= expected
     return np.asarray(np.vecdot(chances, tried) / chances.sum(axis=1))

@@ -18,6 +18,7 @@ _MOST_CROSSED_LEVELS, _MOST_TERMS = 60, 200  # of a new product
 _FEATURES = 450  # that are crossed with each other, unless one for each input takes more
 _MOST_FEATURES = 1200
 _DEGREE = 3  # up to which a curve stands in for itself
+_FEW_INPUTS = 5  # beyond which the doubt of a product grows faster, since so many could seem real by chance
 _PARENTS = 6  # pairs that are crossed with a third input
 _ADDED = 10  # components in a round
 _LEAST_GAIN = 1.5  # of log evidence
@@ -85,11 +86,11 @@ def _singles(state: State) -> list[_Group]:
     ]
     crossed.sort(key=lambda place: -effects.get(features.blocks[place].input, 0.0))
     groups, count = [], 0
-    for rank, place in enumerate(crossed):
+    for rank, place in enumerate(crossed[:_MOST_FEATURES]):
         has_room = count + len(crossed) - rank < _FEATURES
         terms = Component.of(features, (place,), _DEGREE if has_room else 1).terms(features)
         if (has_room or len(terms) <= 4) and (count := count + len(terms)) <= _MOST_FEATURES:
-            groups.append(_Group((place,), terms, _RANK_DOUBT * np.log(1 + rank)))
+            groups.append(_Group((place,), terms, _RANK_DOUBT * np.log((1 + rank) * max(1, rank / _FEW_INPUTS))))
     return groups
 
 

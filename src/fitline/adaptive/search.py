@@ -28,7 +28,9 @@ _FIRST_TERMS = 600  # of all curves together
 _LEAST_SPENT, _LEAST_SPENT_ON_TERM = 0.1, 0.02  # degrees of freedom, with fewer of which one is dropped
 _MOST_JUDGED = 3000  # rows
 _MOST_SCREENED = 8000
-_FIRST_STEPS = 3
+_FIRST_STEPS, _MOST_STEPS = 3, 25
+_CROWDED = 0.4  # degrees of freedom for each row
+_SETTLED = 1e-4  # of the target's variance
 _HANDICAPS = {PLAIN: 0.03, ROOT: 0.0, LOG: 0.02}  # shares of the error: of three near ties, the middle is the safest
 
 
@@ -64,6 +66,16 @@ class Search:
             level_effects=posterior.effects,
             scale=self.scale,
         )
+
+    def settled(self) -> Search:
+        """Improved for as long as that moves the coefficients. Where terms are many for the rows, that is long."""
+        state = self.state
+        for _ in range(_MOST_STEPS if state.posterior.freedom_spent > _CROWDED * state.rows else 0):
+            before, state = state.posterior, state.improved()
+            change = (state.posterior.coefficients - before.coefficients) ** 2 @ state.sums.squares[FIRST_TERM:]
+            if change < _SETTLED * state.sums.weight:
+                break
+        return replace(self, state=state)
 
     def left_out(self) -> tuple[Sample, Array]:
         """Some of the rows, and what the fit would give each without it, at the same priors."""
@@ -108,7 +120,7 @@ class Search:
 
 def search(inputs: list[Input], sample: Sample, ranges: Ranges, scales: list[Scale]) -> Search:
     """`ranges` are those of the columns in all the rows."""
-    found = _start(inputs, sample, ranges, scales[len(scales) // 2]).improved(_FIRST_STEPS)
+    found = _start(inputs, sample, ranges, scales[len(scales) // 2]).improved(_FIRST_STEPS).settled()
     if len(scales) > 1:
         found = min(((found if each is found.scale else found.on(each)).improved(1) for each in scales), key=_error)
     tried: set[tuple[int, ...]] = set()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.adaptive.blocks import Levels, Line
-from fitline.adaptive.products import ONE, Features
+from fitline.adaptive.products import ONE, Features, alone
 from fitline.core.types import Array
 
 LINE, LEVELS, CURVE, PAIR, TRIPLE = KINDS = range(5)
@@ -38,16 +38,23 @@ class Component(NamedTuple):
 
     def terms(self, features: Features, above: int = 0) -> Array:
         """Those of a degree `above` some other."""
+        if len(self.blocks) == 1:
+            own = _distinct_features(features, self.blocks[0])
+            return alone(own[: self.degree][above:] if self.kind == CURVE else own)
         terms, degrees = np.full((1, 3), ONE, np.intp), np.zeros(1, np.intp)
         for place, block in enumerate(self.blocks):
-            own = np.arange(features.starts[block], features.starts[block + 1])
-            if len(own) == 2 and isinstance(features.blocks[block], Levels):
-                own = own[1:]  # each of two indicators says all that the other does
+            own = _distinct_features(features, block)
             still_to_come = len(self.blocks) - place - 1
             left, right = np.nonzero(degrees[:, None] + features.degrees[own] + still_to_come <= self.degree)
             terms, degrees = terms[left], degrees[left] + features.degrees[own[right]]
             terms[:, place] = own[right]
         return terms[degrees > above]
+
+
+def _distinct_features(features: Features, block: int) -> Array:
+    """A block's features. Each of just two indicators says all that the other does."""
+    own = np.arange(features.starts[block], features.starts[block + 1])
+    return own[1:] if len(own) == 2 and isinstance(features.blocks[block], Levels) else own
 
 
 class Proposal(NamedTuple):

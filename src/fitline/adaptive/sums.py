@@ -37,12 +37,12 @@ class ManyLevels:
         return np.repeat(np.arange(len(self.places)), np.diff(self.starts))
 
     def indicators(self, values: Array) -> csr_array:
-        """Rows × levels, with no entry for an unknown level."""
-        codes = values[self.places].T.astype(np.intp)
+        """Rows × levels, in which an unknown level is all 0."""
+        codes = values[self.places].T.astype(np.intp, order="C")
         is_known = (codes >= 0) & (codes < np.diff(self.starts))
-        bounds = np.append(0, np.cumsum(is_known.sum(axis=1)))
-        levels = (codes + self.starts[:-1])[is_known]
-        return csr_array((np.ones(len(levels)), levels, bounds), (len(codes), self.count))
+        levels = ((codes + self.starts[:-1]) * is_known).ravel()
+        bounds = np.arange(len(codes) + 1) * len(self.places)
+        return csr_array((is_known.ravel().astype(float), levels, bounds), (len(codes), self.count))
 
 
 @dataclass(frozen=True, eq=False)

@@ -155,8 +155,11 @@ def _from_pandas(column: Any) -> pl.Series:
         return pl.Series(column.to_numpy(dtype="timedelta64[us]"))
     if kind in "iufb" and (array := column.to_numpy()).dtype.kind != "O":
         return pl.Series(array, nan_to_null=True)
-    values = from_objects(column.astype(object).where(column.notna(), None))
-    return values.cast(pl.String).cast(pl.Categorical) if column.dtype.name == "category" else values
+    if column.dtype.name in ("category", "str", "string"):  # each different value is converted once
+        codes, distinct = column.factorize()
+        values = from_objects([*distinct.tolist(), None]).cast(pl.String).gather(codes)
+        return values.cast(pl.Categorical) if column.dtype.name == "category" else values
+    return from_objects(column.astype(object).where(column.notna(), None))
 
 
 def _from_pandas_dates(column: Any) -> pl.Series:

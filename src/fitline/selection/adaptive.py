@@ -14,6 +14,7 @@ from fitline.fitting.adaptive import AdaptiveFit, AdaptiveSpec
 from fitline.fitting.penalties import Ridge
 from fitline.fitting.spec import STRAIGHT
 from fitline.fitting.train_adaptive import train_adaptive
+from fitline.selection.dependence import dependence_of
 from fitline.selection.held_out import hold_out
 from fitline.selection.learning import Point, Slices
 from fitline.selection.scores import measure
@@ -22,6 +23,7 @@ from fitline.selection.search import READABLE_TERMS, Selection
 from fitline.selection.trials import Trial, best_of, standard_error, steadily_below
 
 _WORTH_AN_EQUATION = 0.01  # of the error
+_BY_CHANCE = 3.0  # twice the log-likelihood ratio on held-out rows that it seldom reaches over a true equation
 
 
 def select_adaptive(
@@ -69,18 +71,18 @@ def learn_adaptive(spec: AdaptiveSpec, rows: Rows, splits: Iterable[Slices]) -> 
     return list(spread(points, list(splits)))
 
 
-def beats_polynomials(adaptive: Trial, polynomials: Selection) -> bool:
-    """Whether it does clearly better than every simple equation, and no worse than the polynomial that won."""
-    terms, winner = polynomials.spec.terms, polynomials.winner
-    simple = best_of(
-        trial
-        for trial in (winner, *polynomials.trials)
-        if trial.degree == 1 or (terms.at_degree(trial.degree).size <= READABLE_TERMS and trial.swings_in is None)
-    )
-    gain, luck = simple.error - adaptive.error, standard_error(simple.split_errors - adaptive.split_errors)
-    if gain <= max(luck, _WORTH_AN_EQUATION * simple.error, 1e-12):
+def beats_polynomials(adaptive: Selection, polynomials: Selection) -> bool:
+    """A simple equation wins a near tie with the adaptive model, and any other polynomial loses it."""
+    terms, own, winner = polynomials.spec.terms, adaptive.winner, polynomials.winner
+
+    def is_simple(trial: Trial) -> bool:
+        return trial.degree == 1 or (terms.at_degree(trial.degree).size <= READABLE_TERMS and trial.swings_in is None)
+
+    if not is_simple(winner):  # whose score is also the best of very many, and flatters it
+        return own.error - winner.error <= 2 * standard_error(own.split_errors - winner.split_errors)
+    simple = best_of(filter(is_simple, (winner, *polynomials.trials)))
+    independent = adaptive.baseline.rows / dependence_of(adaptive, 0)
+    if own.error >= simple.error * min(np.exp(-_BY_CHANCE / independent), 1 - _WORTH_AN_EQUATION) - 1e-12:
         return False
-    may_be_luck = simple.error < polynomials.folds.luck * adaptive.error
-    if may_be_luck and not steadily_below(adaptive.split_errors, simple.split_errors, standard_errors=2.5):
-        return False
-    return adaptive.error <= winner.error + standard_error(winner.split_errors - adaptive.split_errors)
+    may_be_luck = simple.error < polynomials.folds.luck * own.error
+    return not may_be_luck or steadily_below(own.split_errors, simple.split_errors, standard_errors=2.5)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fitline.adaptive.inputs import values_of
+from fitline.adaptive.inputs import Sample
+from fitline.adaptive.posterior import from_few_rows
 from fitline.core.rows import Source
 from fitline.core.subsets import weighted_sample_of
 from fitline.fitting.adaptive import AdaptiveFit
@@ -11,16 +12,25 @@ from fitline.inference.intervals import usual_leverage
 from fitline.selection.calibration import error_model_of
 
 _SAMPLED = 2000  # rows
-_SPENT_ON_A_PART = 1.0  # degrees of freedom that go into choosing it and its penalty, which no leverage shows
 
 
 def calibrate_left_out(fit: AdaptiveFit, source: Source) -> Calibration:
-    model, rows = fit.predictor.model, weighted_sample_of(source, _SAMPLED)
-    y, weights = rows.targets[:, 0].astype(np.float64), rows.selected_weights()
-    scaled, kept = model.scale.forward(y), np.maximum(1 - weights * fit.leverages(rows)[:, 0], 0.05)
-    predicted = model.scale.back(scaled - (scaled - model.fitted(values_of(model.inputs, rows))) / kept)
-    chosen = sum(min(1.0, part.spread * fit.seen.weight / fit.uncertainty.noise) for part in fit.parts)
-    errors = (y - predicted) * (1 + _SPENT_ON_A_PART * chosen / fit.freedom)
+    model, uncertainty = fit.predictor.model, fit.uncertainty
+    rows = weighted_sample_of(source, _SAMPLED if uncertainty.gram is not None else len(source))
+    sample, weights = Sample.of(model.inputs, rows), rows.selected_weights()
+    if uncertainty.gram is None:
+        leverages = (
+            weights / uncertainty.weight + from_few_rows(model.design.few_rows(sample), uncertainty.variances)[1]
+        )
+    else:
+        leverages = weights * uncertainty.leverages(model, sample.values)
+    scaled, fitted = model.scale.forward(sample.y), model.fitted(sample.values)
+    missed = (scaled - fitted) / np.maximum(1 - leverages, 1e-9)
+    # Choosing a part and its penalty costs a degree of freedom that no leverage shows, and more among many inputs.
+    noise = sample.mean(missed**2) / fit.seen.rows or 1.0
+    chosen = sum(part.spread > noise for part in fit.parts)
+    optimism = 1 + chosen * max(1, np.log(len(model.inputs)) / 2.5) / fit.seen.rows
+    errors, predicted = optimism * (sample.y - model.scale.back(scaled - missed)), model.scale.back(fitted)
     is_weighted = bool(np.ptp(weights))
     leverage = usual_leverage(fit) if is_weighted else 0.0
     return Calibration(

@@ -32,7 +32,7 @@ def choose_method(
     polynomials = search_polynomials(candidates, source, splitting, sample, progress)
     progress("Cross-validating the adaptive model", None)
     selection = select_adaptive(spec, sample.rows if sample else source, polynomials)
-    if not (is_forced or has_codes or beats_polynomials(selection.winner, polynomials)):
+    if not (is_forced or has_codes or beats_polynomials(selection, polynomials)):
         choice = train_winner(candidates, polynomials, source, splitting, sample, progress)
         return choice._replace(adaptive=selection.winner)
     if has_codes:
