@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import eval_legendre
 from sklearn import model_selection as ms
 
 import fitline
@@ -28,7 +29,10 @@ KINDS = {
     "lasso": {"degree": 2, "lasso": 0.02},
     "non-negative": {"degree": 2, "positive": True},
     "robust": {"degree": 3, "robust": True},
-    "chosen": {},
+    "adaptive": {"method": "adaptive"},
+    "adaptive, weighted": {"method": "adaptive", "weight": "w"},
+    "adaptive, log target": {"method": "adaptive", "log_target": True, "keep_outliers": True},
+    "chosen": {"method": "polynomial"},
     "chosen, with a penalty": {"ridge": 0.5},
 }
 kinds = pytest.mark.parametrize("kind", KINDS)
@@ -49,6 +53,8 @@ def options_of(kind, features="a,b"):
 def estimator_of(kind):
     options = KINDS[kind]
     shared = {"fit_intercept": options.get("intercept", True)}
+    if options.get("method") == "adaptive":
+        return fitline.AdaptiveRegression()
     if "degree" not in options:
         return PolynomialRegressionCV(alphas=options.get("ridge"), **shared)
     if "robust" in options:
@@ -61,13 +67,13 @@ def estimator_of(kind):
     return PolynomialRegression(options["degree"], alpha=options.get("ridge", 0), solver=solver, **shared)
 
 
-@pytest.mark.parametrize("kind", [kind for kind, options in KINDS.items() if "degree" in options])
+@pytest.mark.parametrize("kind", [kind for kind, options in KINDS.items() if not kind.startswith("chosen")])
 @pytest.mark.parametrize("folds", ["group", "time"])
 def test_a_tables_scores_are_those_of_fitting_each_fold_and_predicting(kind, folds):
     if (kind, folds) == ("robust", "time"):
         pytest.skip("the rows that are set aside move the ends of the blocks")
     rows = table(0).assign(block=np.arange(300) // 30 if folds == "time" else np.arange(300) % 5)
-    has_levels = KINDS[kind]["degree"] == 1 and "solver" not in KINDS[kind]
+    has_levels = KINDS[kind].get("degree", 1) == 1 and "solver" not in KINDS[kind]
     rows["level"] = np.where(rows.index % 2, "odd", "even")
     rows.loc[[204, 209], "level"] = "a rare one"  # in one fold only
     options = options_of(kind, "a,b,level" if has_levels else "a,b")
@@ -124,6 +130,8 @@ def test_the_same_rows_give_the_same_model_through_every_face(kind, cli):
     assert_allclose(command.predict(fresh), predicted, rtol=1e-8)
     assert command.cv_r2 == pytest.approx(expected.cv_r2)
 
+    if kind == "adaptive, log target":  # the estimator would be free to transform the logarithm again
+        return
     scale = np.log if "log_target" in options else np.asarray
     X, y, w = rows[["a", "b"]].to_numpy(), scale(rows.y.to_numpy()), rows.w.to_numpy() if "weight" in options else None
     models = [estimator_of(kind).fit(X, y, w)]
@@ -144,7 +152,7 @@ def test_every_face_makes_the_same_folds(rng, shape):
     if shape == "replicates":
         rows = rows.assign(x=rng.normal(size=40).repeat(3)).drop(columns="year")
     groups = rows.g if shape == "groups" else None
-    expected = fitline.fit(rows, "y", **({"drop": "g"} if groups is None else {"group": "g"}))
+    expected = fitline.fit(rows, "y", method="polynomial", **({"drop": "g"} if groups is None else {"group": "g"}))
     X = rows.drop(columns=["y", "g"])
     with dask.config.set(scheduler="synchronous"):
         for features in X, dd.from_pandas(X, npartitions=3):
@@ -156,12 +164,38 @@ def test_every_face_makes_the_same_folds(rng, shape):
 def predict_from_file(document, x):
     """What another program would do with the model file."""
     predictor = document["predictor"]
+    value = adaptive_from_file(predictor, x) if "blocks" in predictor else polynomial_from_file(predictor, x)
+    return math.exp(value) if predictor["preparation"]["log_target"] else value
+
+
+def adaptive_from_file(predictor, x):
+    features = [1.0]
+    for block in predictor["blocks"]:
+        value = x[block["input"]]
+        if block["type"] == "line":
+            features.append((np.clip(value, block["low"], block["high"]) - block["center"]) / block["scale"])
+        else:
+            u = np.interp(value, block["knots"], block["images"])
+            features += [(2 * d + 1) ** 0.5 * eval_legendre(d, u) - mean for d, mean in enumerate(block["means"], 1)]
+    scale = predictor["scale"]
+    fitted = predictor["intercept"] + np.array(features)[predictor["terms"]].prod(axis=1) @ predictor["coefficients"]
+    forward, back, slope = {
+        "plain": (np.positive, np.positive, np.ones_like),
+        "square root": (np.sqrt, np.square, lambda g: 2 * g),
+        "logarithm": (np.log, np.exp, np.exp),
+    }[scale["name"]]
+    g = scale["center"] + scale["spread"] * fitted
+    inside = np.clip(g, forward(scale["low"]), forward(scale["high"]))
+    value = back(inside) + (g - inside) * slope(inside)
+    return np.clip(scale["shift"] + scale["factor"] * value, scale["floor"], scale["cap"])
+
+
+def polynomial_from_file(predictor, x):
     line = predictor["continuation"]
     nearest = np.clip(x, line["low"], line["high"]) if line else x
     terms = (math.prod(nearest[column] ** power for column, power in term) for term in predictor["terms"])
     value = sum(term * coefficient for term, (coefficient,) in zip(terms, predictor["coefficients"], strict=True))
-    value += (x - nearest) @ np.ravel(line["slopes"]) if line else 0
-    return math.exp(value) if predictor["preparation"]["log_target"] else value
+    return value + ((x - nearest) @ np.ravel(line["slopes"]) if line else 0)
 
 
 @kinds

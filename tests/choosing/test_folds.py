@@ -82,7 +82,8 @@ def test_no_curve_swings_between_doses(rng, runs):
 
 def test_the_remedy_for_a_swinging_curve_is_named(rng):
     dose = rng.choice([0, 1, 10, 100], 400)
-    model = fitline.fit(pd.DataFrame({"dose": dose, "y": np.log1p(dose) ** 0.5 + rng.normal(0, 0.1, 400)}), "y")
+    rows = pd.DataFrame({"dose": dose, "y": np.log1p(dose) ** 0.5 + rng.normal(0, 0.1, 400)})
+    model = fitline.fit(rows, "y", method="polynomial")
     assert (model.verdict, 'categorical="dose"' in model.next_step) == ("underfit", True)
 
 

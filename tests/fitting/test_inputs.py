@@ -18,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from fitline import (
+    AdaptiveRegression,
     GradientDescent,
     InputError,
     Lasso,
@@ -34,6 +35,7 @@ from fitline import (
 @pytest.mark.filterwarnings("ignore::fitline.RankWarning")
 @parametrize_with_checks(
     [
+        AdaptiveRegression(),
         LinearRegression(),
         PolynomialRegression(),
         PolynomialRegressionCV(max_terms=200),

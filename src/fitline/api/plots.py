@@ -89,7 +89,7 @@ def plot_fits(
     for model, panel in zip(models, axes, strict=True):
         fitted = getattr(model, "_fitted", None)
         trained = (fitted.seen.ranges.low[0], fitted.seen.ranges.high[0]) if fitted else (x.min(), x.max())
-        title = (f"Degree {fitted.spec.degree}: " if fitted else "") + f"R² {model.score(X, y):.3f}"
+        title = (f"Degree {fitted.degree}: " if fitted else "") + f"R² {model.score(X, y):.3f}"
         curves = {"fit": np.ravel(model.predict(grid[:, None]))} | ({"truth": truth(grid)} if truth else {})
         fits.over_data(
             x,

@@ -56,7 +56,7 @@ class AdaptiveRegression(Estimator[AdaptiveFit]):
             preparation, width = frames.preparation_of(columns, rows.targets[:, 0]), len(columns)
             source: Source = replace(rows, x=preparation.features(frames.typed(columns, preparation.columns)).columns)
         else:
-            source = _one_target(Dataset(X, y, sample_weight)).source
+            source = with_one_target(Dataset(X, y, sample_weight)).source
             width = source.n_columns
         fit = train_adaptive(AdaptiveSpec(source.n_columns, seed_of(self.random_state), preparation), source)
         self.__dict__.update(_fit=fit.calibrated((calibrate_left_out(fit, source),)), _form=form, _width=width)
@@ -144,13 +144,13 @@ def _needs_preparing(X: Any) -> bool:
 def _targets(X: Any, y: Any, sample_weight: Any) -> Rows:
     """The targets and weights that go with X, beside a stand-in for its features."""
     refuse_reordered(X, y=y, sample_weight=sample_weight)
-    rows = _one_target(Dataset(np.zeros((np.shape(X)[0], 1)), y, sample_weight)).source
+    rows = with_one_target(Dataset(np.zeros((np.shape(X)[0], 1)), y, sample_weight)).source
     assert isinstance(rows, Rows)
     rows.refuse_bad_values()
     return rows
 
 
-def _one_target(data: Dataset) -> Dataset:
+def with_one_target(data: Dataset) -> Dataset:
     if data.n_targets > 1:
         raise InputError(f"AdaptiveRegression takes one target, but y has {data.n_targets}. Fit one for each.")
     if not (data.form.flat or is_dask(data.y)):

@@ -20,19 +20,22 @@ from fitline.diagnostics.evidence import weigh
 from fitline.diagnostics.suspect_rows import MOST_NAMED, suspects_of, with_suspect_rows
 from fitline.diagnostics.verdict import Verdict, judge
 from fitline.errors import InputError
+from fitline.estimators.adaptive import AdaptiveRegression, with_one_target
 from fitline.estimators.dataset import Dataset
 from fitline.estimators.fixed import LinearRegression
 from fitline.estimators.regressor import Regressor
 from fitline.estimators.search import Search
 from fitline.estimators.splitting import estimator_splitting, fold_count, listed_splits, seed_of
+from fitline.fitting.adaptive import AdaptiveSpec
 from fitline.fitting.spec import Spec
 from fitline.fitting.train import train
 from fitline.notes import note
 from fitline.outliers.rule import OutlierRule
 from fitline.outliers.search import find_rule
+from fitline.selection.adaptive import select_adaptive
 from fitline.selection.learning import SCORINGS, Point, Scores, Slices, learn, listed_slices, scores_of, shuffled_slices
 from fitline.selection.scores import ErrorSums
-from fitline.selection.search import Candidates, rescored
+from fitline.selection.search import SMALL_TERMS, Candidates, rescored
 from fitline.selection.validation import cross_validate
 from fitline.solvers.normal import NormalEquation
 
@@ -120,7 +123,7 @@ def curve_scores(
     else:
         rng = np.random.default_rng(seed) if shuffle else None
         sizes, splits = listed_slices(listed_splits(cv, data), train_sizes, rng)
-    if isinstance(model, Search):
+    if isinstance(model, Search | AdaptiveRegression):
         return scores_of(Refits(model, data).learn(splits), sizes, scoring, None)
     spec, is_same = equivalent_of(model, data.source.n_columns)
     points = learn(spec, data.source, splits) if is_same and spec.is_exact else Refits(model, data).learn(splits)
@@ -128,6 +131,8 @@ def curve_scores(
 
 
 def verdict_on(model: Any, data: Dataset, cv: Any, random_state: Any) -> Verdict:
+    if isinstance(model, AdaptiveRegression):
+        return _adaptive_verdict(model, data, cv, random_state)
     if isinstance(model, Search) and not model.__sklearn_is_fitted__():
         model = clone(model).fit(data.X, data.y, data.sample_weight, data.groups)
     spec, is_same = equivalent_of(model, data.source.n_columns)
@@ -142,6 +147,14 @@ def verdict_on(model: Any, data: Dataset, cv: Any, random_state: Any) -> Verdict
         selection = rescored(selection, source, refits)
     verdict = judge(weigh(selection))
     return verdict if is_robust or data.n_targets > 1 else _with_any_suspects(verdict, optimum, data)
+
+
+def _adaptive_verdict(model: AdaptiveRegression, data: Dataset, cv: Any, random_state: Any) -> Verdict:
+    source = with_one_target(data).source
+    adaptive = AdaptiveSpec(source.n_columns, seed_of(model.random_state))
+    candidates = Candidates(adaptive.line, max_terms=SMALL_TERMS)
+    polynomials = cross_validate(candidates, source, estimator_splitting(cv, data, random_state))
+    return judge(weigh(select_adaptive(adaptive, source, polynomials)))
 
 
 def _with_any_suspects(verdict: Verdict, spec: Spec, data: Dataset) -> Verdict:
