@@ -85,9 +85,10 @@ def _axis(model: Model, ranges: Ranges, place: int, dimensions: int) -> Array:
         return np.array([ranges.low[columns.start], ranges.high[columns.start]])
     steps = np.arange(len(curve.knots))
     has_few_values = curve.size < len(curve.knots) and len(curve.knots) <= _POINTS[dimensions]
-    return (
-        curve.knots if has_few_values else np.interp(np.linspace(0, steps[-1], _POINTS[dimensions]), steps, curve.knots)
-    )
+    if has_few_values:
+        return curve.knots
+    margin = 0.5 if dimensions > 1 else 0  # no row lies at the corners of a product's whole range
+    return np.interp(np.linspace(margin, steps[-1] - margin, _POINTS[dimensions]), steps, curve.knots)
 
 
 def mean_fitted(model: Model, uncertainty: Uncertainty) -> float:

@@ -1,6 +1,7 @@
 """The numbers behind a report's plots."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from fitline.selection.learning import DEFAULT_SIZES, Scores, learn, listed_slic
 from fitline.selection.search import SMALL_TERMS
 from fitline.solvers.normal import NormalEquation
 from fitline.workflow.fit_table import TrainingRows
+
+_FEW_ROWS = 2000
 
 
 class ReportData(NamedTuple):
@@ -48,7 +51,8 @@ def _learning_curve(spec: Spec | AdaptiveSpec, training: TrainingRows) -> Scores
     selection = training.choice.on_sample or training.choice.selection
     splits = selection.folds.row_numbers(training.rows)
     sizes, slices = listed_slices(splits, DEFAULT_SIZES, np.random.default_rng(0))
-    if isinstance(spec, AdaptiveSpec):
+    if isinstance(spec, AdaptiveSpec):  # each point of which is a whole search
+        slices = islice(slices, 2 if len(training.rows) > _FEW_ROWS else None)
         return scores_of(learn_adaptive(spec, training.rows, slices), sizes, "r2", None, pooled=True)
     rough = bool(spec.penalty and not spec.is_sparse) and spec.terms.size > SMALL_TERMS
     return scores_of(learn(spec, training.rows, slices, rough), sizes, "r2", spec.degree, pooled=True)
