@@ -1,6 +1,7 @@
 """`AdaptiveRegression` against planted truths."""
 
 import pickle
+from decimal import Decimal
 
 import dask
 import dask.array as da
@@ -171,3 +172,23 @@ def test_bad_input_is_named(rng):
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize(("n", "copies"), [(200, 3), (200, 12), (4000, 9)])
+def test_copies_of_rows_change_neither_the_fit_nor_its_coverage(rng, n, copies):
+    X, truth = friedman(rng, n + 3000, 5)
+    y = truth + rng.normal(size=len(X))
+    repeated = y[:n].repeat(copies)
+    repeated[::100] += 0.01
+    once, model = AdaptiveRegression().fit(X[:n], y[:n]), AdaptiveRegression().fit(X[:n].repeat(copies, 0), repeated)
+    assert model.score(X[n:], y[n:]) > once.score(X[n:], y[n:]) - 0.01
+    lower, upper = model.predict_interval(X[n:])
+    assert np.mean((lower <= y[n:]) & (y[n:] <= upper)) > 0.92
+
+
+def test_numbers_held_as_objects_are_numbers(rng):
+    X, y = shop(rng, 200)
+    objects = X.assign(
+        size=[Decimal(value) for value in X["size"]], age=pd.Series(list(X.age.to_numpy()), dtype=object)
+    )
+    assert_allclose(AdaptiveRegression().fit(objects, y).predict(objects), AdaptiveRegression().fit(X, y).predict(X))

@@ -105,6 +105,26 @@ def test_a_rare_level_with_a_far_effect_is_no_outlier_but_a_typo_is(rng):
     rows = by_level(rng, 5000, [effects]).assign(x=rng.normal(size=5000))
     rows.loc[10, "y"] = 1e6
     assert [each.row for each in fitline.fit(rows, "y").outliers] == [11]
+    kept = fitline.fit(rows, "y", keep_outliers=True)
+    assert (kept.verdict, kept.outliers[0].row) == ("suspect_rows", 11)
+
+
+def test_a_wild_row_outside_the_sample_shows_in_the_score(rng):
+    rows = curved(rng, 120_000)
+    rows.loc[4, "y"] = 1e4
+    model = fitline.fit(rows, "y", keep_outliers=True, method="adaptive")
+    assert model.cv_r2 < 0.1
+
+
+def test_an_update_takes_far_smaller_targets_on_the_logarithms_scale(rng):
+    def prices(n, towns):
+        rows = curved(rng, n, towns)
+        return rows.assign(y=np.exp(rows.x / 3 - 3 * (rows.town == "d") + rng.normal(0, 0.1, n)))
+
+    model, cheap = fitline.fit(prices(300, "ab"), "y", method="adaptive"), prices(500, "d")
+    assert model.update(prices(200, "ad")).score(cheap) > 0.9
+    with pytest.raises(InputError, match="logarithm of its target, which cannot take the new rows' 0"):
+        model.update(cheap.assign(y=0.0))
 
 
 def test_an_update_learns_a_new_level_a_first_gap_and_a_constant_that_varies(rng, tmp_path):

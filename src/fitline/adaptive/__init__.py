@@ -3,6 +3,7 @@
 Each component has a ridge penalty of its own, which the evidence sets. From rows to a model:
 
     inputs      the numbers and level codes in a chunk of rows
+    copies      equal rows, merged
     blocks      each input's features: a line, the polynomials of a curve, or an indicator for each level
     products    terms, which multiply up to three features
     structure   which terms there are, and the prior on each

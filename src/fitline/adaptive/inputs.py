@@ -9,7 +9,7 @@ from fitline.core.rows import Rows
 from fitline.core.types import Array
 
 # One column of numbers; a 0/1 column for each level but the first; one column that numbers very many levels.
-NUMBER, INDICATORS, CODES = KINDS = "number", "indicators", "codes"
+NUMBER, INDICATORS, CODES = "number", "indicators", "codes"
 UNKNOWN = -1.0  # the code of a level that training never saw
 
 

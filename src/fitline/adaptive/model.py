@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from fitline.adaptive.blocks import Levels
-from fitline.adaptive.inputs import Input, values_of
+from fitline.adaptive.inputs import Input
 from fitline.adaptive.products import Features
 from fitline.adaptive.scales import Scale
 from fitline.adaptive.sums import Design, ManyLevels
 from fitline.core.pickling import Picklable
-from fitline.core.rows import Rows
 from fitline.core.types import Array
 
 
@@ -42,9 +41,6 @@ class Model(Picklable):
         if self.design.many.places:
             fitted += self.design.many.indicators(values) @ self.level_effects
         return np.asarray(fitted)
-
-    def __call__(self, chunk: Rows) -> Array:
-        return self.scale.back(self.fitted(values_of(self.inputs, chunk)))
 
     def compact(self) -> Model:
         """Without the blocks that no term uses. Levels stay, since they tell which ones the model has met."""

@@ -1,4 +1,7 @@
-"""A model taken apart for reading: what each input does alone, and what each two or three do together."""
+"""A model taken apart for reading: what each input does alone, and what each two or three do together.
+
+Users meet a part as a component. It joins the search's components of the same inputs, such as a line and a curve.
+"""
 
 from typing import NamedTuple
 
@@ -51,7 +54,7 @@ def _levels(model: Model, uncertainty: Uncertainty, place: int) -> tuple[Array, 
     """For an input of many levels: the weight, the centred effect and its variance at each."""
     is_own = model.design.many.owners == model.design.many.places.index(place)
     weights, effects = uncertainty.level_weights[is_own], model.level_effects[is_own]
-    return weights, effects - np.average(effects, weights=weights), uncertainty.level_variances[is_own]
+    return weights, effects - np.average(effects, weights=weights), uncertainty.level_leverages[is_own]
 
 
 def shape_of(part: Part, model: Model, uncertainty: Uncertainty, ranges: Ranges) -> Shape:

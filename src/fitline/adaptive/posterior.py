@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
+from fitline.adaptive.inputs import Sample
 from fitline.adaptive.sums import FIRST_TERM, FewRows, Sums
 from fitline.adaptive.triangles import inverse_factor, times_triangle
 from fitline.core.matrices import column_squares
@@ -53,6 +54,11 @@ def from_few_rows(rows: FewRows, variances: Array) -> tuple[Posterior, Array]:
     return posterior, 1 - column_squares(inverse)
 
 
+def few_rows_leverages(rows: FewRows, variances: Array, sample: Sample) -> Array:
+    """The share that each row's own target has in its fitted value."""
+    return np.asarray(from_few_rows(rows, variances)[1] + sample.weighed(np.ones(sample.size)) / rows.weight)
+
+
 def posterior_root(sums: Sums, variances: Array) -> tuple[Array, Array]:
     """The `root` and the `spent` of a posterior."""
     spreads = np.sqrt(variances)
@@ -65,7 +71,7 @@ def posterior_root(sums: Sums, variances: Array) -> tuple[Array, Array]:
 
 
 def from_sums(
-    sums: Sums, variances: Array, level_variances: Array, overlap: Overlap | None = None, start: Array | None = None
+    sums: Sums, variances: Array, effect_variances: Array, overlap: Overlap | None = None, start: Array | None = None
 ) -> Posterior:
     """The effects of any many levels are sought from a `start`."""
     centred = sums.centred
@@ -75,7 +81,7 @@ def from_sums(
     by_level = sums.by_level - np.outer(weights, sums.means)
     effects, error = np.zeros(0), centred[1, 1]
     if overlap:
-        effects, explained = _effects(sums, by_level, root, level_variances, overlap, start)
+        effects, explained = _effects(sums, by_level, root, effect_variances, overlap, start)
         pulls, error = pulls - effects @ by_level[:, FIRST_TERM:], error - explained
     coefficients = root.T @ (root @ pulls)
     return Posterior(
@@ -85,7 +91,7 @@ def from_sums(
         squared_error=max(float(error - coefficients @ (2 * pulls - gram @ coefficients)), 0.0),
         root=root,
         effects=effects,
-        spent_on_levels=weights / (weights + 1 / level_variances),  # as if no other term vied with a level
+        spent_on_levels=weights / (weights + 1 / effect_variances),  # as if no other term vied with a level
     )
 
 

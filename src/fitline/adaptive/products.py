@@ -16,7 +16,7 @@ from fitline.core.simd import STRIP, load, muladd, store, strip_of, where_positi
 from fitline.core.types import Array
 
 ONE = 0  # the constant feature, which fills the places that a term leaves empty
-_LINE, _CURVE, _LEVELS = range(3)
+_LINE, _CURVE, _LEVELS = range(3)  # kinds of block, while the kernels' LINE is the bytes of one feature in a strip
 
 
 @dataclass(frozen=True, eq=False)

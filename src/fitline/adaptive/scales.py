@@ -6,6 +6,7 @@ import numpy as np
 
 from fitline.adaptive.inputs import Sample
 from fitline.core.types import Array
+from fitline.errors import InputError
 
 PLAIN, ROOT, LOG = NAMES = "plain", "square root", "logarithm"
 _MARGIN = 0.5  # of the target's range: how far beyond it a prediction may lie
@@ -47,19 +48,21 @@ class Scale(NamedTuple):
 
     def covering(self, low: float, high: float) -> Scale:
         """For further rows of this range. The earlier ones keep their values."""
+        if (self.name == ROOT and low < 0) or (self.name == LOG and low <= 0):
+            raise InputError(
+                f"The model fits the {self.name} of its target, which cannot take the new rows' {low:g}. "
+                "Fit all the rows again, old and new together."
+            )
         margin = _MARGIN * (max(high, self.high) - min(low, self.low))
         return self._replace(
+            low=min(low, self.low),
             high=max(high, self.high),
             floor=min(self.floor, _below(low, margin)) if low < self.low else self.floor,
             cap=max(self.cap, high + margin) if high > self.high else self.cap,
         )
 
     def forward(self, y: Array) -> Array:
-        """Below the range, where further rows may lie, a transform goes on straight."""
-        values = y
-        if self.name != PLAIN:
-            inside = np.maximum(y, self.low)
-            values = (np.sqrt if self.name == ROOT else np.log)(inside) + (y - inside) / self._slope(self.low)
+        values = y if self.name == PLAIN else (np.sqrt if self.name == ROOT else np.log)(y)
         return np.asarray((values - self.center) / self.spread)
 
     def back(self, fitted: Array) -> Array:

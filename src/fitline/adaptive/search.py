@@ -11,7 +11,7 @@ from fitline.adaptive.blocks import HIGHEST_DEGREE, Curve, blocks_of
 from fitline.adaptive.evidence import State
 from fitline.adaptive.inputs import Input, Sample
 from fitline.adaptive.model import Model
-from fitline.adaptive.posterior import from_few_rows
+from fitline.adaptive.posterior import few_rows_leverages
 from fitline.adaptive.products import Features, centred
 from fitline.adaptive.scales import LOG, PLAIN, ROOT, Scale
 from fitline.adaptive.screening import higher_degrees, new_components
@@ -81,9 +81,7 @@ class Search:
         """Some of the rows, and what the fit would give each without it, at the same priors."""
         state, sample = self.state, self.sample
         if isinstance(state.sums, FewRows):
-            leverages = (
-                from_few_rows(state.sums, state.term_variances)[1] + sample.weighed(np.ones(1)) / state.sums.weight
-            )
+            leverages = few_rows_leverages(state.sums, state.term_variances, sample)
         else:
             sample = sample.take(spaced(sample.size, _MOST_JUDGED))
             terms = self.design.lines(sample)[FIRST_TERM:] - state.sums.means[FIRST_TERM:, None]

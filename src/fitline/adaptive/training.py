@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fitline.adaptive.copies import without_copies
 from fitline.adaptive.evidence import State
 from fitline.adaptive.growth import further_blocks, with_wider_lines
 from fitline.adaptive.inputs import Input, Sample
@@ -19,14 +20,13 @@ from fitline.adaptive.structure import Component, Proposal
 from fitline.adaptive.sums import FIRST_TERM, ManyLevels, Sums
 from fitline.adaptive.uncertainty import Uncertainty
 from fitline.core.digest import Digest, merge, require_rows
-from fitline.core.keys import feature_key, row_key
+from fitline.core.keys import census, row_key
 from fitline.core.rows import Rows, Source
 from fitline.core.subsets import weighted_sample_of
 from fitline.core.types import Array
 
-MOST_SEARCHED = 30_000  # rows
+_MOST_SEARCHED = 30_000  # rows
 _MOST_SEARCHED_CELLS = 6_000_000
-_MOST_COPIES = 10  # of each row; with more, a formula gives the target
 _SLIGHT = 0.002  # of the noise: what terms may explain together, and still not be worth summing over very many rows
 _FLAT = 100.0  # the prior variance of a term that only further rows bring
 
@@ -41,18 +41,18 @@ class Target(NamedTuple):
 
     low: float
     high: float
-    is_free: bool = True
+    may_transform: bool = True
 
 
 def fit_model(inputs: list[Input], source: Source, seen: Digest, target: Target, seed: int, is_wide: bool) -> Trained:
     """`seen` is the digest of the source's columns. A model that `is_wide` keeps no sums of products."""
-    size = min(MOST_SEARCHED, max(_MOST_SEARCHED_CELLS // source.n_columns, 5000))
-    rows = weighted_sample_of(source, size, seed)
-    is_whole = len(rows) == seen.rows
-    sample = Sample.of(inputs, _with_copies_merged(rows) if is_whole else rows)
+    rows = searched_rows(source, seed)
+    distinct = without_copies(rows, inputs)
+    sample = Sample.of(inputs, distinct.merged)
     found = search(inputs, sample, seen.ranges, Scale.candidates(sample, *target))
-    if not is_whole:
-        found = _on_all_rows(found, source, seen)
+    if len(rows) < seen.rows:
+        copies = 1.0 if distinct.totals is None else census(source, row_key, seed).rows_per_key
+        found = _on_all_rows(found, source, seen, seen.rows / copies)
     state, model = found.state, found.model
     model = replace(model, scale=model.scale.for_the_mean(sample, model.fitted(sample.values)))
     gram = None
@@ -67,23 +67,16 @@ def fit_model(inputs: list[Input], source: Source, seen: Digest, target: Target,
         squares=state.sums.squares[FIRST_TERM:].clip(0),
         gram=gram,
         level_weights=level_weights,
-        level_variances=1 / (level_weights + 1 / state.effect_variances),
+        level_leverages=1 / (level_weights + 1 / state.effect_variances),
     )
     return Trained(model.compact(), uncertainty)
 
 
-def _with_copies_merged(rows: Rows) -> Rows:
-    """Each row once, at the weight of all its copies, since they would pass for proof that its noise is real.
-
-    Where equal features have different targets too, equal rows are only chance, and all stay.
-    """
-    _, first, places = np.unique(row_key(rows), return_index=True, return_inverse=True)
-    if not len(first) < len(rows) < _MOST_COPIES * len(first) or len(np.unique(feature_key(rows))) < 0.98 * len(first):
-        return rows
-    return replace(rows.take(first).chunk(slice(None)), weights=np.bincount(places, rows.selected_weights()))
+def searched_rows(source: Source, seed: int) -> Rows:
+    return weighted_sample_of(source, min(_MOST_SEARCHED, max(_MOST_SEARCHED_CELLS // source.n_columns, 5000)), seed)
 
 
-def _on_all_rows(found: Search, source: Source, seen: Digest) -> Search:
+def _on_all_rows(found: Search, source: Source, seen: Digest, distinct: float) -> Search:
     """The structure that the sample gave, with terms for any rare values that it missed, fitted to every row."""
     state, inputs = found.state, found.inputs
     structure = state.structure.only(_worth_summing(state))
@@ -103,7 +96,7 @@ def _on_all_rows(found: Search, source: Source, seen: Digest) -> Search:
         state,
         structure=structure,
         sums=sums,
-        rows=seen.rows,
+        rows=distinct,
         overlap=overlap if state.many.places else None,
         start=state.posterior.effects,
     )

@@ -25,7 +25,7 @@ class Uncertainty(Picklable):
     squares: Array  # each term's weighted sum of them, about its mean
     gram: Array | None  # that of `Sums`; None with more inputs than rows, where each term then stands by itself
     level_weights: Array  # of the rows at each of the many levels
-    level_variances: Array  # of the effect of each
+    level_leverages: Array  # the variance of the effect of each, given the rows
 
     @cached_property
     def sums(self) -> Sums:
@@ -42,7 +42,7 @@ class Uncertainty(Picklable):
         terms = model.features.terms(values, model.terms)
         leverages = 1 / self.weight + self.variances_of(np.arange(len(terms)), terms)
         if model.design.many.places:
-            leverages += model.design.many.indicators(values) @ self.level_variances
+            leverages += model.design.many.indicators(values) @ self.level_leverages
         return np.asarray(leverages)
 
     def variances_of(self, places: Array, terms: Array) -> Array:

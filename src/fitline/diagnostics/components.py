@@ -45,7 +45,7 @@ class Labels(NamedTuple):
     levels: Sequence[str] | None = None
 
 
-def labels_of(fit: AdaptiveFit, names: Sequence[str]) -> list[Labels]:
+def _labels_of(fit: AdaptiveFit, names: Sequence[str]) -> list[Labels]:
     """`names` are those of the fit's columns of numbers."""
     categories = fit.spec.preparation.categories if fit.spec.preparation else {}
     return [
@@ -56,7 +56,7 @@ def labels_of(fit: AdaptiveFit, names: Sequence[str]) -> list[Labels]:
 
 def components_of(fit: AdaptiveFit, names: Sequence[str]) -> list[Component]:
     """The largest first, down to a share of 0.1%."""
-    model, labels = fit.predictor.model, labels_of(fit, names)
+    model, labels = fit.predictor.model, _labels_of(fit, names)
     total, middle = sum(part.spread for part in fit.parts), mean_fitted(model, fit.uncertainty)
     dependence = fit.calibration[0].dependence if fit.calibration else 1.0
 
@@ -88,7 +88,7 @@ def components_of(fit: AdaptiveFit, names: Sequence[str]) -> list[Component]:
 
 def term_names(fit: AdaptiveFit, names: Sequence[str]) -> list[str]:
     """A line has its column's name, a curve's polynomial of degree 3 is `P3(name)`, and a level is `name=level`."""
-    model, labels = fit.predictor.model, labels_of(fit, names)
+    model, labels = fit.predictor.model, _labels_of(fit, names)
     features = [""]
     for block in model.features.blocks:
         name, levels = labels[block.input]

@@ -73,7 +73,7 @@ class AdaptiveRegression(Estimator[AdaptiveFit]):
             return super().predict_interval(X, level, kind, sample_weight)
         from fitline.inference.stand_ins import stand_in_variance
 
-        rows = replace(as_rows(np.zeros((len(X), 1)), weights=sample_weight), x=prepared[1].columns)
+        rows = replace(as_rows(np.zeros((np.shape(X)[0], 1)), weights=sample_weight), x=prepared[1].columns)
         bounds = Intervals(self._fit, level, kind)(rows, stand_in_variance(self._fit, *prepared))[:, 0]
         return bounds[:, 0], bounds[:, 2]
 

@@ -71,7 +71,10 @@ def preparation_of(columns: list[pl.Series], y: Array) -> Preparation:
     profile = Profile(sample_size(len(columns)), counts=[0])
     profile.add(next(numbered(iter([frame]))), [*candidates, Column(_TARGET, "number")], seed=0)
     roles = ColumnRoles(_TARGET, None, None, candidates, listed=True, categorical=frozenset(), has_header=True)
-    usable = usable_columns(roles, profile, intercept=True)
+    try:
+        usable = usable_columns(roles, profile, intercept=True)
+    except InputError:
+        raise InputError("Each column of X is empty, constant, or text that never repeats. Give it others.") from None
     if unused := [f"{name} ({reason})" for (name, _), reason in usable.left_out.items() if reason != CONSTANT]:
         warnings.warn(f"Left out: {', '.join(unused)}.", DataWarning, stacklevel=3)
     return plan(roles, usable.columns, profile, log_target=False, drop_gaps=False, intercept=True, as_codes=True)

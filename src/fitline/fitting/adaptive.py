@@ -111,7 +111,7 @@ class AdaptiveFit(BaseFit):
         return np.concatenate([self.uncertainty.leverages(model, values) for values in chunks])[:, None]
 
     def squared_errors_of(self, earlier: BaseFit) -> Array:
-        """This fit's on the rows of an earlier one. Their sums tell how those change on the model's own scale."""
+        """This fit's squared errors on an earlier one's rows, whose sums give the change on the model's own scale."""
         assert isinstance(earlier, AdaptiveFit)
         sums, rounding = earlier.uncertainty.sums, 1e-6
         models = earlier.predictor.model, self.predictor.model

@@ -32,7 +32,7 @@ def train_adaptive(spec: AdaptiveSpec, source: Source, previous: AdaptiveFit | N
         return previous
     read = require_rows(merge(Read(previous.seen, previous.weights) if previous else None, further))
     assert isinstance(read.seen, Digest)
-    target = Target(min(ends), max(ends), is_free=not (spec.preparation and spec.preparation.log_target))
+    target = Target(min(ends), max(ends), may_transform=not (spec.preparation and spec.preparation.log_target))
     if previous:
         old = Trained(previous.predictor.model, previous.uncertainty)
         model, uncertainty = fit_further(old, previous.digest, source, read.seen, target)

@@ -6,6 +6,8 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from decimal import Decimal
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -177,7 +179,7 @@ def from_objects(objects: Iterable[Any]) -> pl.Series:
     """Python objects as a typed column if they are of one type, and otherwise as written cells."""
     values = [None if isinstance(value, str) and not value else value for value in objects]
     types = set(map(type, values)) - {type(None)}
-    if types and types <= {int, float}:
+    if types and all(kind is not bool and issubclass(kind, Real | Decimal) for kind in types):
         numbers = pl.Series([None if value is None else float(value) for value in values])
         whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all()
         return numbers.cast(pl.Int64) if whole else numbers

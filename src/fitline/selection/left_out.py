@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from fitline.adaptive.copies import without_copies
 from fitline.adaptive.inputs import Sample
-from fitline.adaptive.posterior import from_few_rows
-from fitline.core.rows import Source
-from fitline.core.subsets import weighted_sample_of
+from fitline.adaptive.posterior import few_rows_leverages
+from fitline.adaptive.training import searched_rows
+from fitline.core.rows import Source, spaced
 from fitline.fitting.adaptive import AdaptiveFit
 from fitline.fitting.noise import Calibration
 from fitline.inference.intervals import usual_leverage
@@ -16,20 +17,20 @@ _SAMPLED = 2000  # rows
 
 def calibrate_left_out(fit: AdaptiveFit, source: Source) -> Calibration:
     model, uncertainty = fit.predictor.model, fit.uncertainty
-    rows = weighted_sample_of(source, _SAMPLED if uncertainty.gram is not None else len(source))
-    sample, weights = Sample.of(model.inputs, rows), rows.selected_weights()
+    distinct = without_copies(searched_rows(source, fit.spec.seed), model.inputs)
+    chosen = spaced(len(distinct.rows), _SAMPLED if uncertainty.gram is not None else len(source))
+    rows = distinct.rows.take(chosen).chunk(slice(None))
+    sample, weights = Sample.of(model.inputs, distinct.merged).take(chosen), rows.selected_weights()
     if uncertainty.gram is None:
-        leverages = (
-            weights / uncertainty.weight + from_few_rows(model.design.few_rows(sample), uncertainty.variances)[1]
-        )
+        leverages = few_rows_leverages(model.design.few_rows(sample), uncertainty.variances, sample)
     else:
-        leverages = weights * uncertainty.leverages(model, sample.values)
+        leverages = sample.weighed(uncertainty.leverages(model, sample.values))
     scaled, fitted = model.scale.forward(sample.y), model.fitted(sample.values)
     missed = (scaled - fitted) / np.maximum(1 - leverages, 1e-9)
     # Choosing a part and its penalty costs a degree of freedom that no leverage shows, and more among many inputs.
-    noise = sample.mean(missed**2) / fit.seen.rows or 1.0
-    chosen = sum(part.spread > noise for part in fit.parts)
-    optimism = 1 + chosen * max(1, np.log(len(model.inputs)) / 2.5) / fit.seen.rows
+    independent = len(distinct.rows) if distinct.totals is not None else fit.seen.rows
+    parts = sum(part.spread > sample.mean(missed**2) / independent for part in fit.parts)
+    optimism = 1 / max(1 - parts * max(1, np.log(len(model.inputs)) / 2.5) / independent, 0.4)
     errors, predicted = optimism * (sample.y - model.scale.back(scaled - missed)), model.scale.back(fitted)
     is_weighted = bool(np.ptp(weights))
     leverage = usual_leverage(fit) if is_weighted else 0.0

@@ -42,7 +42,7 @@ def dump_adaptive(fit: AdaptiveFit) -> Document:
             **dump_rows_seen(fit),
             "squared_errors": fit.training_squares,
             "uncertainty": {
-                **fields(uncertainty, "noise weight spent variances squares level_weights level_variances"),
+                **fields(uncertainty, "noise weight spent variances squares level_weights level_leverages"),
                 "gram": None if uncertainty.gram is None else dump_triangle(uncertainty.gram),
             },
         },
@@ -79,6 +79,7 @@ def _load_model(saved: Document, inputs: list[Input]) -> Model:
     if ((terms < 0) | (terms >= len(features.owners))).any():
         raise ValueError("a term has a feature that no block gives")
     scale = saved["scale"]
+    amount("spread", scale["spread"], positive=True)
     return Model(
         inputs=inputs,
         features=features,
@@ -112,6 +113,8 @@ def _load_uncertainty(saved: Document, model: Model) -> Uncertainty:
     gram = None
     if saved["gram"] is not None:
         upper = load_triangle(saved["gram"], FIRST_TERM + size)
+        if len(upper) < FIRST_TERM + size:
+            raise ValueError("the sums do not match the terms")
         gram = upper + np.triu(upper, 1).T
     variances = _vector(saved, "variances", size)
     if (variances <= 0).any():
@@ -124,7 +127,7 @@ def _load_uncertainty(saved: Document, model: Model) -> Uncertainty:
         squares=_vector(saved, "squares", size),
         gram=gram,
         level_weights=_vector(saved, "level_weights", levels),
-        level_variances=_vector(saved, "level_variances", levels),
+        level_leverages=_vector(saved, "level_leverages", levels),
     )
 
 

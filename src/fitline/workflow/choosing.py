@@ -96,7 +96,7 @@ def _beyond_sample(
     """Fit all rows. Where the search of the sample does not describe that fit, score its winner again on those."""
     if not _is_short_of_rows(on_sample):
         fit = train(on_sample.spec, source)
-        if _is_typical(sample.rows, fit):
+        if is_typical(sample.rows, fit):
             return Choice(fit, on_sample)
     # One digest of all rows at the winner's degree also scores the lower degrees.
     degrees = sorted({trial.degree for trial in on_sample.trials if trial.degree <= on_sample.spec.degree})
@@ -112,7 +112,7 @@ def _is_short_of_rows(selection: Selection) -> bool:
     return winner.excess > _NEGLIGIBLE and from_terms > _NEGLIGIBLE / 2
 
 
-def _is_typical(sample: Rows, fit: Fit) -> bool:
+def is_typical(sample: Rows, fit: AnyFit) -> bool:
     """Whether the fit errs on the sample as it does on all rows. One wild row in either is enough to part them."""
     digest = fit.margins
     smaller, larger = sorted([measure(fit.predictor, sample).mse, fit.squared_errors.mean() / digest.weight])

@@ -9,6 +9,7 @@ import polars as pl
 
 from fitline.core.progress import Progress, quietly
 from fitline.core.rows import Rows
+from fitline.core.terms import Terms
 from fitline.diagnostics.data_checks import Subject, check_data
 from fitline.diagnostics.suspect_rows import suspects_of
 from fitline.errors import InputError
@@ -22,6 +23,7 @@ from fitline.features.preparation import KeyColumn, Preparation
 from fitline.features.profile import Profile
 from fitline.features.roles import assign_roles
 from fitline.fitting.fit import Fit
+from fitline.fitting.spec import Spec
 from fitline.fitting.train import train
 from fitline.outliers.rule import OutlierRule
 from fitline.reading import Table
@@ -126,9 +128,12 @@ def _plainly(preparer: Preparer, progress: Progress) -> _Fitted:
     """The fit of every row as it is, which only names its outliers."""
     prepared = preparer.prepare()
     choice = _choose(_candidates(prepared, preparer.options), preparer, prepared, progress)
-    rules = [coded_rows(prepared, preparer.roles), None if prepared.preparation.code_places else gross_errors(prepared)]
-    if suspects := suspects_of(choice.fit, rules, prepared.source(), prepared.sample()):
-        return _Fitted(prepared, choice, outliers_in(prepared, suspects.rule), suspects.are_decisive)
+    numbers, fit = as_numbers(prepared), choice.fit
+    if numbers is not prepared:  # a line through those stands in for the model, which reads only codes
+        fit = train(Spec(Terms(len(numbers.preparation.names))), numbers.source())
+    rules = [coded_rows(numbers, preparer.roles), gross_errors(numbers)]
+    if suspects := suspects_of(fit, rules, numbers.source(), numbers.sample()):
+        return _Fitted(prepared, choice, outliers_in(numbers, suspects.rule), suspects.are_decisive)
     return _Fitted(prepared, choice, Outliers())
 
 

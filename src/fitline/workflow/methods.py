@@ -8,11 +8,11 @@ from fitline.fitting.adaptive import AdaptiveSpec
 from fitline.fitting.train_adaptive import train_adaptive
 from fitline.selection.adaptive import beats_polynomials, select_adaptive
 from fitline.selection.calibration import calibrate
-from fitline.selection.search import SMALL_TERMS, Candidates, Selection, select
+from fitline.selection.search import SMALL_TERMS, Candidates, select
 from fitline.selection.validation import Splitting
-from fitline.workflow.choosing import Choice, Sample, search_polynomials, train_winner
+from fitline.workflow.choosing import Choice, Sample, is_typical, search_polynomials, train_winner
 
-_NEGLIGIBLE = 0.02  # of R²: a gap on the sample, of which all the rows would close half at most
+_SLIGHT_GAP = 0.02  # of R²: a gap on the sample, of which all the rows would close half at most
 
 
 def choose_method(
@@ -37,15 +37,10 @@ def choose_method(
         return choice._replace(adaptive=selection.winner)
     if has_codes:
         selection = replace(selection, trials=[])
-    on_sample = None
-    if sample and _is_short_of_rows(selection):
-        folds = selection.folds.for_all_rows(source, splitting.seed)
-        line = select(Candidates.named(spec.line), source, folds, progress)
-        selection, on_sample = select_adaptive(spec, source, line), selection
     progress("Fitting", None)
-    fit = train_adaptive(spec, source)
+    fit, on_sample = train_adaptive(spec, source), None
+    if sample and (selection.winner.excess > _SLIGHT_GAP or not is_typical(sample.rows, fit)):
+        folds = selection.folds.for_all_rows(source, splitting.seed)  # since the sample cannot speak for that fit
+        line = select(Candidates.named(spec.line), source, folds, progress)
+        selection, on_sample = replace(select_adaptive(spec, source, line), trials=[]), selection
     return Choice(fit.calibrated(calibrate(fit, selection)), selection, on_sample, selection.winner)
-
-
-def _is_short_of_rows(selection: Selection) -> bool:
-    return selection.winner.excess > _NEGLIGIBLE
