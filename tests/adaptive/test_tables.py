@@ -119,7 +119,7 @@ def test_a_wild_row_outside_the_sample_shows_in_the_score(rng):
 def test_an_update_takes_far_smaller_targets_on_the_logarithms_scale(rng):
     def prices(n, towns):
         rows = curved(rng, n, towns)
-        return rows.assign(y=np.exp(rows.x / 3 - 3 * (rows.town == "d") + rng.normal(0, 0.1, n)))
+        return rows.assign(y=np.exp(rows.x / 3 + rows.z / 2 - 3 * (rows.town == "d") + rng.normal(0, 0.1, n)))
 
     model, cheap = fitline.fit(prices(300, "ab"), "y", method="adaptive"), prices(500, "d")
     assert model.update(prices(200, "ad")).score(cheap) > 0.9

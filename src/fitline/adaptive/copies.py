@@ -11,7 +11,7 @@ from fitline.core.keys import feature_key, row_key, target_key
 from fitline.core.rows import Rows
 from fitline.core.types import Array
 
-_FEWEST = 10  # different rows
+_FEWEST = 5  # different rows
 
 
 class Distinct(NamedTuple):

@@ -91,7 +91,8 @@ def _axis(model: Model, ranges: Ranges, place: int, dimensions: int) -> Array:
     if has_few_values:
         return curve.knots
     margin = 0.5 if dimensions > 1 else 0  # no row lies at the corners of a product's whole range
-    return np.interp(np.linspace(margin, steps[-1] - margin, _POINTS[dimensions]), steps, curve.knots)
+    ranks = np.linspace(margin, steps[-1] - margin, _POINTS[dimensions])
+    return np.asarray(np.interp(ranks, steps, curve.knots))
 
 
 def mean_fitted(model: Model, uncertainty: Uncertainty) -> float:
