@@ -79,10 +79,12 @@ def blocks_of(inputs: Sequence[Input], values: Array, ranges: Ranges, degree: in
     centers, scales = ordered[:, 0] + scaled.mean(axis=1) * widths, scaled.std(axis=1) * widths
     blocks: list[Block] = []
     for place in np.flatnonzero(counts > 1).tolist():
-        kind, columns, _ = inputs[place]
+        kind, columns, _, is_trend = inputs[place]
         if kind == NUMBER:
             line = Line(place, float(centers[place]), float(scales[place]), 0, 0)
             blocks.append(line.covering(float(ranges.low[columns.start]), float(ranges.high[columns.start])))
+            if is_trend:
+                continue
             blocks.append(_curve(place, ordered[place], min(degree, counts[place] - 1)))
         if kind == INDICATORS or (kind == NUMBER and _may_number_levels(ordered[place], counts[place])):
             levels, rows = np.unique(ordered[place], return_counts=True)

@@ -12,6 +12,8 @@ from fitline.adaptive.sums import FIRST_TERM, FewRows, ManyLevels, Sums
 from fitline.core.types import Array
 
 _DAMPING = 0.7  # since components that can stand in for each other would all give way at once
+# By kind. Large products of inputs that move together cancel on the training rows, and on few others.
+_MOST_VARIANCES = np.array([1e8, 1e8, 10, 0.4, 0.04])
 _CHOOSING = 1.0  # the degrees of freedom by which a product seems the larger for having been picked from many
 _LEAST_DECAY, _MOST_DECAY = 1.2, 8.0
 _LEAST_NOISE = 1e-11  # of the target's variance, below which the sums are mere rounding
@@ -92,7 +94,7 @@ class State:
         directions = np.maximum(spent**2 / np.maximum(structure.total(self.posterior.spent**2), 1e-24), 1)
         best = pooled_variances(Measured(structure.kinds, structure.variances, squares, spent, directions))
         steps = np.maximum(best / structure.variances, 1e-3) ** _DAMPING
-        return np.asarray(np.clip(structure.variances * steps, self._least_variance, 1e8))
+        return np.asarray(np.clip(structure.variances * steps, self._least_variance, _MOST_VARIANCES[structure.kinds]))
 
     def _decays(self) -> Array:
         """A step toward the decay that each component's coefficients show, under a prior about the usual one."""

@@ -19,7 +19,7 @@ def further_blocks(inputs: Sequence[Input], features: Features, low: Array, high
         if isinstance(block, Levels):
             met.setdefault(block.input, set()).update(block.values.tolist())
     blocks: list[Block] = []
-    for place, (kind, columns, _) in enumerate(inputs):
+    for place, (kind, columns, *_) in enumerate(inputs):
         first, last = float(seen.ranges.low[columns.start]), float(seen.ranges.high[columns.start])
         if kind == NUMBER and low[place] == high[place] and first < last:
             blocks.append(Line(place, float(low[place]), (last - first) / 2, 0, 0).covering(first, last))

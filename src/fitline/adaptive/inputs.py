@@ -17,6 +17,7 @@ class Input(NamedTuple):
     kind: str
     columns: range
     levels: int = 0
+    is_trend: bool = False  # the time of a series, which gets only a line
 
     @classmethod
     def number(cls, column: int) -> Input:

@@ -75,7 +75,7 @@ def _axis(model: Model, ranges: Ranges, place: int, dimensions: int) -> Array:
     """The commonest levels, or a number's values at even steps through its ranks."""
     blocks = [block for block in model.features.blocks if block.input == place]
     levels = [block for block in blocks if isinstance(block, Levels)]
-    kind, columns, _ = model.inputs[place]
+    kind, columns, *_ = model.inputs[place]
     if levels:
         values, shares = np.hstack([[block.values, block.shares] for block in levels])
         if kind != NUMBER:

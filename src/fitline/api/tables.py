@@ -1,7 +1,7 @@
 """`fit`: from a table to a model, a verdict and a report. The command line calls the same."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
@@ -24,6 +24,7 @@ from fitline.storage.file import reading_document, write_document
 from fitline.storage.predictions import write_csv, write_table
 from fitline.storage.table import dump_table_model, load_table_model
 from fitline.views.findings import as_json
+from fitline.views.groups import group_frame
 from fitline.views.screen import fit_screen
 from fitline.views.summary import as_text
 from fitline.views.wording import as_keyword, sentence
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 
 def fit(
     table: Any,
-    target: ColumnRef,
+    target: ColumnRef | None = None,
     *,
     scheduler: str | None = None,
     workers: int | None = None,
@@ -49,7 +50,7 @@ def fit(
     """Read a table, prepare its columns, choose a polynomial or the adaptive model, and fit.
 
     table: a path, a glob pattern, a list of paths, or a pandas, Polars, Arrow or Dask data frame.
-    target: the column to predict, by header or 1-based number.
+    target: the column to predict, by header or 1-based number. A `formula` names its own.
     options: the flags of `fitline fit` by name, such as `degree=2`, `drop=["id"]`, `log_target=True`,
         `intercept=False` or `sep=";"`.
     outputs: files that the caller means to write, which are checked before any long work.
@@ -88,8 +89,10 @@ def read_options(options: dict[str, Any]) -> ReadOptions:
 
 def _listed(options: dict[str, Any]) -> dict[str, Any]:
     """Options that take several values also take one, or None."""
-    for name in {"features", "drop", "categorical", "na"} & set(options):
+    for name in {"features", "drop", "categorical", "na", "absorb", "reference"} & set(options):
         value = options[name]
+        if isinstance(value, Mapping):
+            value = [f"{column}={level}" for column, level in value.items()]
         options[name] = () if value is None else (value,) if isinstance(value, (str, int)) else tuple(value)
     return options
 
@@ -119,7 +122,7 @@ class TableFit:
         findings = model.findings
         self.rows = model.fit.seen.rows
         self.method = model.method
-        self.degree = model.fit.degree
+        self.degree = model.degree
         self.ridge, self.lasso = model.strengths
         self.outliers = list(findings.outliers.worst)
         self.verdict = findings.verdict.verdict
@@ -147,9 +150,16 @@ class TableFit:
         """Each curve and product of an adaptive model, the largest first. A polynomial has none."""
         return list(self.model.components)
 
+    @property
+    def groups(self) -> pl.DataFrame | None:
+        """With `by`, a row for each group and term: its estimate, standard error and tests, and its group's scores."""
+        return group_frame(self.model) if self.model.groups else None
+
     def summary(self) -> Summary:
         from fitline.estimators.results import Summary
 
+        if self.model.groups:
+            raise InputError("This model has coefficients for each group. Read them from its `groups`.")
         return Summary(**vars(self.model.statistics))
 
     def predict(self, table: Any, **reading: Any) -> Array:
@@ -237,6 +247,6 @@ class TableFit:
                 "A report needs the training rows, which a loaded or updated model does not hold. Fit again."
             )
         check_output(path, self._inputs)
-        page = report_html(self.model, report_data(self._training))
+        page = report_html(self.model, report_data(self.model, self._training))
         with writing(path) as file:
             file.write(page.encode())

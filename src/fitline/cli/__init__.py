@@ -10,7 +10,7 @@ import sys
 
 import typer
 
-from fitline.cli import fit, predict, score, show, update
+from fitline.cli import compare, fit, predict, score, show, update
 from fitline.errors import InputError
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _command in fit.fit, predict.predict, score.score, show.show, update.update:
+for _command in fit.fit, predict.predict, score.score, show.show, update.update, compare.compare:
     app.command(no_args_is_help=True)(_command)
 
 

@@ -10,7 +10,12 @@ from fitline.cli import shared
 
 def fit(
     files: shared.Files,
-    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict, by name or 1-based number.")],
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column to predict, by name or 1-based number.")
+    ] = None,
+    formula: Annotated[
+        str | None, Option(metavar="F", help="The model, such as 'log(y) ~ x + I(x**2) + type'.")
+    ] = None,
     method: Annotated[
         str, Option(metavar="auto|polynomial|adaptive", help="The kind of model. Default: the better of the two.")
     ] = "auto",
@@ -35,8 +40,23 @@ def fit(
     drop: Annotated[list[str] | None, Option(metavar="A,B", help="Leave out these columns.")] = None,
     categorical: Annotated[list[str] | None, Option(metavar="A,B", help="Treat these columns as categories.")] = None,
     weight: Annotated[str | None, Option(metavar="COLUMN", help="Weigh each row by this column.")] = None,
-    group: Annotated[str | None, Option(metavar="COLUMN", help="Keep rows that share a value in one fold.")] = None,
-    time: Annotated[str | None, Option(metavar="COLUMN", help="Score only on rows later than those fitted.")] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rows that share a value are one cluster, in folds and errors.")
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Score on later rows, and give Newey–West errors.")
+    ] = None,
+    errors: Annotated[
+        str | None,
+        Option(metavar="classical|robust|cluster|hac", help="Standard errors. Default: by --group or --time if given."),
+    ] = None,
+    reference: Annotated[
+        list[str] | None, Option(metavar="COLUMN=LEVEL", help="The level to compare others with.")
+    ] = None,
+    absorb: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Take out an effect for each level of these.")
+    ] = None,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="Fit the same model to each group of this column.")] = None,
     shuffle: Annotated[
         bool, Option("--shuffle", help="Score on shuffled folds, even if the rows are a series.")
     ] = False,
@@ -69,6 +89,11 @@ def fit(
         result = tables.fit(
             files,
             target,
+            formula=formula,
+            errors=errors,
+            reference=reference,
+            absorb=absorb,
+            by=by,
             method=method,
             degree=degree,
             ridge=ridge,

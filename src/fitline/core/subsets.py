@@ -16,6 +16,7 @@ Subset = Callable[[Rows], Array]  # from a chunk to the positions in it that are
 
 _IN_CACHE = 2**15  # rows that are shuffled at a time
 MOST_SAMPLED = 50_000
+_MOST_HELD_CELLS = 16_000_000
 _MOST_SAMPLED_CELLS = 4_000_000
 
 
@@ -127,13 +128,25 @@ def _own_sample(size: int, rows: Rows) -> list[Rows]:
 
 def kept_rows(source: Source, is_kept: Callable[[Rows], Array]) -> Source:
     """The same rows, of which only those that pass a test have any weight."""
-    return _only_kept(is_kept, source) if isinstance(source, Rows) else _KeptRows(source, is_kept)
+    return mapped(source, partial(_only_kept, is_kept))
+
+
+def mapped(source: Source, change: Callable[[Rows], Rows]) -> Source:
+    """The same number of rows and columns, with each chunk changed as it is read."""
+    return change(source) if isinstance(source, Rows) else _Mapped(source, change)
+
+
+def in_memory(source: Source, is_local: bool) -> Source:
+    """The rows themselves if they are few enough, which spares their reading in each of many passes."""
+    if isinstance(source, Rows) or not is_local or len(source) * (source.n_columns + 3) > _MOST_HELD_CELLS:
+        return source
+    return joined(source.reduce(lambda rows: [rows], add))
 
 
 @dataclass(frozen=True)
-class _KeptRows:
+class _Mapped:
     source: Source
-    is_kept: Callable[[Rows], Array]
+    change: Callable[[Rows], Rows]
 
     @property
     def n_columns(self) -> int:
@@ -143,11 +156,11 @@ class _KeptRows:
         return len(self.source)
 
     def reduce[T](self, work: Callable[[Rows], T], join: Callable[[T, T], T]) -> T:
-        return self.source.reduce(partial(_on_kept, self.is_kept, work), join)
+        return self.source.reduce(partial(_on_changed, self.change, work), join)
 
 
-def _on_kept[T](is_kept: Callable[[Rows], Array], work: Callable[[Rows], T], rows: Rows) -> T:
-    return work(_only_kept(is_kept, rows))
+def _on_changed[T](change: Callable[[Rows], Rows], work: Callable[[Rows], T], rows: Rows) -> T:
+    return work(change(rows))
 
 
 def _only_kept(is_kept: Callable[[Rows], Array], rows: Rows) -> Rows:

@@ -50,7 +50,7 @@ def _labels_of(fit: AdaptiveFit, names: Sequence[str]) -> list[Labels]:
     categories = fit.spec.preparation.categories if fit.spec.preparation else {}
     return [
         Labels(names[first]) if kind == NUMBER else Labels(categories[first].title, categories[first].levels)
-        for kind, (first, *_), _ in fit.predictor.model.inputs
+        for kind, (first, *_), *_ in fit.predictor.model.inputs
     ]
 
 

@@ -1,6 +1,5 @@
 """How the mean prediction changes with each column of a table."""
 
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -33,24 +32,31 @@ def important_effects(predictor: BasePredictor, sample: pl.DataFrame) -> list[Ef
     assert preparation
     chosen = np.sort(np.random.default_rng(0).permutation(sample.height)[:_BACKGROUND])
     background = preparation.features(sample[chosen]).columns
-    effects = [_effect(predictor, preparation, column, sample, background) for column in preparation.columns]
+    used = {name for names in preparation.sources for name in names}
+    columns = (column for column in preparation.columns if column.name in used)
+    effects = [_effect(predictor, preparation, column, sample, sample[chosen], background) for column in columns]
     effects.sort(key=lambda effect: -effect.importance)
     return [effect for effect in effects if effect.importance >= 0.02 * effects[0].importance][:_MOST_EFFECTS]
 
 
 def _effect(
-    predictor: BasePredictor, preparation: Preparation, column: Column, sample: pl.DataFrame, background: list[Array]
+    predictor: BasePredictor,
+    preparation: Preparation,
+    column: Column,
+    sample: pl.DataFrame,
+    chosen: pl.DataFrame,
+    background: list[Array],
 ) -> Effect:
     name, kind = column
-    own = replace(preparation, encodings=[each for each in preparation.encodings if each.column == name])
-    first = own.encodings[0]
-    cells, shares = _common_levels(first) if isinstance(first, Category) else _usual_values(column, sample)
-    changed = iter(own.features(pl.DataFrame({name: cells})).columns)
-    n = len(background[0])
-    x = [
-        np.repeat(next(changed), n) if owner == name else np.tile(values, len(cells))
-        for owner, values in zip(preparation.owners, background, strict=True)
-    ]
+    first = next((each for each in preparation.factors if isinstance(each, Category) and each.column == name), None)
+    cells, shares = _common_levels(first) if first and kind == "text" else _usual_values(column, sample)
+    n, x = chosen.height, [np.tile(values, len(cells)) for values in background]
+    for encoding, span in zip(preparation.encodings, preparation.spans, strict=True):
+        if name in (inputs := {source for sources in encoding.sources for source in sources}):
+            others = {other: np.tile(np.arange(n), len(cells)) for other in inputs - {name}}
+            frame = {other: chosen.get_column(other).gather(rows) for other, rows in others.items()}
+            frame[name] = cells.gather(np.arange(len(cells)).repeat(n))
+            x[span.start : span.stop] = encoding.encode(pl.DataFrame(frame)).columns
     means = predictor.in_target_units(predictor(Rows(x))).reshape(len(cells), n).mean(axis=1)
     spread = np.sqrt(np.average((means - np.average(means, weights=shares)) ** 2, weights=shares))
     return Effect(name, kind, cells.to_list(), means, float(spread))

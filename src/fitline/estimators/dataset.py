@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fitline.core.rows import Source
+from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.estimators.dask_inputs import as_partitions, is_dask
 from fitline.estimators.inputs import Labels, as_rows, group_keys, labels_of, places_in, refuse_reordered
@@ -24,13 +25,21 @@ class Form(NamedTuple):
 class Dataset:
     """Rows to fit or score. Labelled columns are put in the order of those that a model has `seen`."""
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any, groups: Any = None, seen: Form | None = None) -> None:
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any = None,
+        seen: Form | None = None,
+        keys: Array | None = None,
+    ) -> None:
         if y is None:
             raise InputError("This estimator requires y to be passed, but the target y is None.")
         if seen and (places := places_in(seen.targets, labels_of(y))):
             y = y[[y.columns[place] for place in places]]
         self.X, self.y, self.sample_weight, self.groups = X, y, sample_weight, groups
-        keys = None if groups is None else group_keys(groups)
+        keys = keys if groups is None else group_keys(groups)
         order = seen.columns if seen else None
         self.source: Source
         if is_dask(X):

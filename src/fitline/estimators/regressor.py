@@ -12,11 +12,13 @@ from fitline.errors import ConvergenceWarning, InputError, RankWarning
 from fitline.estimators.base import Estimator
 from fitline.estimators.dataset import Dataset, Form
 from fitline.estimators.results import Influence, Summary
+from fitline.estimators.standard_errors import errors_from, keys_for, wanted_errors
 from fitline.fitting.fit import Fit
 from fitline.fitting.spec import Spec
 from fitline.fitting.train import train
+from fitline.inference.covariance import CLASSICAL
 from fitline.inference.influence import row_effects
-from fitline.inference.statistics import summarise
+from fitline.inference.statistics import summarise, target_index
 from fitline.selection.scores import measure
 from fitline.views.wording import sentence
 
@@ -69,9 +71,33 @@ class Regressor(Estimator[Fit]):
         errors = measure(self._fitted.predictor, self._more(X, y, sample_weight).source)
         return float(errors.squares.sum() / errors.weight / 2)
 
-    def summary(self, level: float = 0.95, target: int | None = None) -> Summary:
-        """Coefficients with their standard errors and tests, and the statistics of the whole fit."""
-        return Summary(**vars(summarise(self._fitted, self.term_names_, target, level)))
+    def summary(
+        self,
+        level: float = 0.95,
+        target: int | None = None,
+        *,
+        errors: str | None = None,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+    ) -> Summary:
+        """Coefficients with their standard errors and tests, and the statistics of the whole fit.
+
+        errors: "classical", "robust" (HC3), "cluster" or "hac" (Newey–West). `groups` implies "cluster", and `time`
+            implies "hac". All but the first need the training rows again, as X, y and `sample_weight`.
+        """
+        fit, found = self._fitted, wanted_errors(errors, groups, time)
+        if found.kind != CLASSICAL:
+            if X is None:
+                raise InputError(f"errors={found.kind!r} needs the training rows again. Pass X= and y=.")
+            keys = keys_for(found, groups, time)
+            data = Dataset(X, y, sample_weight, seen=self._form, keys=keys)
+            self._check_width(data.source.n_columns)
+            found = errors_from(fit, data.source, found, target_index(fit, target))
+        sources = [[name] for name in self._columns]
+        return Summary(**vars(summarise(fit, self.term_names_, target, level, found, sources)))
 
     def influence(self, X: Any, y: Any, sample_weight: Any = None, target: int | None = None) -> Influence:
         """Given the training rows again: leverage, studentised residuals, Cook's distance and more."""

@@ -57,6 +57,10 @@ class Batches:
         self._saved: dict[int, list[_Saved]] = {}
         self._bytes = 0
 
+    @property
+    def is_local(self) -> bool:
+        return not self._on_cluster
+
     def close(self) -> None:
         if self._spool:
             self._spool.close()

@@ -36,9 +36,12 @@ def numbers_of(frame: pl.DataFrame, name: str) -> Array:
 
 
 def labels_of(frame: pl.DataFrame, name: str, part: str = "") -> pl.Series:
-    """A column of text, or a `part` of a column of dates, by the local clock if that was read."""
+    """A column as text, or a `part` of a column of dates, by the local clock if that was read."""
     if not part:
-        return cells_of(frame, name).fill_null(GAP)
+        cells = cells_of(frame, name)
+        if cells.dtype != pl.String:
+            cells = cells.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
+        return cells.fill_null(GAP)
     dates = cells_of(frame, CLOCK + name if CLOCK + name in frame.columns else name).dt
     places = dates.hour() if part == "hour" else getattr(dates, part)() - 1
     return pl.Series("cells", CALENDAR[part]).gather(places).fill_null(GAP)
@@ -81,6 +84,11 @@ class Number:
     bounds: tuple[float, float] | None = None  # at or beyond which values proved to be mistakes, and count as gaps
 
     @property
+    def sources(self) -> list[tuple[str, ...]]:
+        """The table's columns behind each of its own."""
+        return [(self.column,)] * len(self.term_roles)
+
+    @property
     def is_date(self) -> bool:
         return self.name != self.column
 
@@ -118,6 +126,10 @@ class Category:
     levels: list[str]
     shares: list[float]
     skipped: int  # 1, or 0 where this category stands in for the intercept
+
+    @property
+    def sources(self) -> list[tuple[str, ...]]:
+        return [(self.column,)] * len(self.term_roles)
 
     @property
     def title(self) -> str:
@@ -186,6 +198,3 @@ class Codes(Category):
     def encode(self, frame: pl.DataFrame) -> Encoded:
         codes = self.codes(frame)
         return Encoded([codes], self._doubts(frame, codes == UNSEEN))
-
-
-Encoding = Number | Category

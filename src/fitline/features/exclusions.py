@@ -15,7 +15,9 @@ from fitline.features.names import names_a_counter, names_a_time, names_an_id
 from fitline.features.profile import Profile
 from fitline.features.roles import ColumnRoles
 from fitline.notes import Note, note
+from fitline.reading import cells_of
 
+MOST_LEVELS = 300  # that become 0/1 columns
 CONSTANT = "constant"
 _FEW_LEVELS = 12
 _FEWEST_SORTED = 10  # rows, below which a target may rise from row to row by chance
@@ -49,6 +51,24 @@ def usable_columns(roles: ColumnRoles, profile: Profile, intercept: bool) -> Usa
             f"No column is left to predict {roles.target} from.{detail} Check the table, --features and --drop."
         )
     return usable
+
+
+def with_many_levels(roles: ColumnRoles, profile: Profile) -> list[Column]:
+    """The categories that have too many levels for 0/1 columns, unless no other column is left."""
+    large = [
+        column for column in roles.candidates if column.kind == "text" and _has_many_levels(column, roles, profile)
+    ]
+    others = (column for column in roles.candidates if column not in large)
+    return large if large and any(not _why_not(column, roles, profile) for column in others) else []
+
+
+def _has_many_levels(column: Column, roles: ColumnRoles, profile: Profile) -> bool:
+    if (counts := profile.levels[column.name, ""]) is not None:
+        is_large = len(counts) > MOST_LEVELS and len(level_counts(profile, column.name, roles.target)) > MOST_LEVELS
+        return is_large and not _why_not(column, roles, profile)
+    # The rows that the sample holds of one level tell how many others a row shares its level with.
+    sampled = cells_of(profile.sample, column.name).drop_nulls().unique_counts().cast(float)
+    return float((sampled * (sampled - 1)).sum()) * profile.rows / profile.sample.height**2 >= 1
 
 
 def own_intercept(columns: list[Column], profile: Profile) -> Column | None:

@@ -9,10 +9,12 @@ import numpy as np
 from fitline.core.terms import LINEAR, NUMERIC
 from fitline.core.types import Array
 from fitline.errors import InputError
-from fitline.features.encoding import GAP, OTHER, UNSEEN, Category, Column, Encoding, Number
+from fitline.features.derived import Computed, Encoding, Poly, Product
+from fitline.features.encoding import GAP, OTHER, UNSEEN, Category, Column, Number
+from fitline.features.exclusions import MOST_LEVELS
 from fitline.features.levels import level_counts, level_order, merge_spellings
 from fitline.features.names import folded
-from fitline.features.planning import MOST_LEVELS, category_of, days_of
+from fitline.features.planning import category_of, days_of
 from fitline.features.preparation import Preparation
 from fitline.features.profile import Profile
 
@@ -45,12 +47,13 @@ class Growth(NamedTuple):
 
 
 def grow(preparation: Preparation, constants: list[Constant], rows: int, profile: Profile) -> Growth:
-    """The preparation of `rows` earlier rows, extended to those in `profile`. Each encoding keeps its first columns."""
+    """The preparation of `rows` earlier rows, extended to those in `profile`."""
     encodings = [_grown(encoding, rows, profile, preparation.target) for encoding in preparation.encodings]
     woken = [constant for constant in constants if _now_varies(constant, profile)]
     encodings += [_woken(constant, rows, profile, preparation.target) for constant in woken]
     grown = replace(preparation, columns=preparation.columns + [each.column for each in woken], encodings=encodings)
-    places = [place for old, new in zip(preparation.spans, grown.spans, strict=False) for place in new[: len(old)]]
+    pairs = zip(preparation.encodings, encodings, grown.spans, strict=False)
+    places = [span[place] for old, new, span in pairs for place in _places(old, new)]
     values = np.zeros(len(grown.term_roles))
     first = len(preparation.encodings)
     for encoding, span in zip(encodings[first:], grown.spans[first:], strict=True):
@@ -59,7 +62,17 @@ def grow(preparation: Preparation, constants: list[Constant], rows: int, profile
     return Growth(grown, np.array(places), values, [each for each in constants if each not in woken])
 
 
+def _places(old: Encoding, new: Encoding) -> list[int]:
+    """Of an encoding's columns, among those that it has grown to."""
+    places = {name: place for place, name in enumerate(new.names)}
+    return [places[name] for name in old.names]
+
+
 def _grown(encoding: Encoding, rows: int, profile: Profile, target: str) -> Encoding:
+    if isinstance(encoding, Product):
+        return Product.crossing([_grown(factor, rows, profile, target) for factor in encoding.factors])
+    if isinstance(encoding, Computed | Poly):
+        return encoding
     if isinstance(encoding, Number):
         return replace(encoding, indicator=encoding.indicator or bool(profile.gaps[encoding.column]))
     if OTHER in encoding.levels:  # which takes in any new level

@@ -1,14 +1,17 @@
 """How to encode each usable column of a table, with a note for each decision."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from fitline.core.terms import INDICATOR, LINEAR, NUMERIC
 from fitline.core.types import Array
-from fitline.features.encoding import CALENDAR, OTHER, Category, Codes, Column, Encoding, Number, numbers_of
-from fitline.features.exclusions import own_intercept
+from fitline.errors import InputError
+from fitline.features.derived import Derived, Encoding
+from fitline.features.encoding import CALENDAR, OTHER, UNSEEN, Category, Codes, Column, Number, numbers_of
+from fitline.features.exclusions import MOST_LEVELS, own_intercept
 from fitline.features.levels import level_counts, level_order
 from fitline.features.names import names_a_unit, names_an_id
 from fitline.features.preparation import Preparation
@@ -16,7 +19,7 @@ from fitline.features.profile import Profile
 from fitline.features.roles import ColumnRoles
 from fitline.notes import Note, Option, note
 
-MOST_LEVELS, MOST_INTERACTING = 300, 12
+MOST_INTERACTING = 12
 _MOST_INDICATORS, _MOST_AMONG_MANY = 600, 60  # the 0/1 columns of all categories, and past that of any one
 
 
@@ -40,7 +43,7 @@ def plan(
         if column.kind == "text" and as_codes and len(counts[column.name]) > most:
             encodings.append(_codes_of(column.name, counts[column.name]))
         elif column.kind == "text":
-            encodings.append(category_of(column.name, "", counts[column.name]))
+            encodings.append(with_reference(category_of(column.name, "", counts[column.name]), roles.references))
         elif column.kind == "date":
             encodings += _date(column.name, profile, is_alone=len(columns) == 1)
         else:
@@ -108,6 +111,17 @@ def category_of(name: str, part: str, counts: Counter[str]) -> Category:
     )
 
 
+def with_reference(category: Category, references: Mapping[str, str]) -> Category:
+    """With the level that the user named for it first."""
+    if (level := references.get(category.column)) is None:
+        return category
+    if (first := category.code_of(level)) == UNSEEN:
+        levels = ", ".join(category.levels[:20])
+        raise InputError(f"--reference names {level!r}, but the levels of {category.column} are {levels}.")
+    order = [first, *(place for place in range(len(category.levels)) if place != first)]
+    return replace(category, levels=[category.levels[i] for i in order], shares=[category.shares[i] for i in order])
+
+
 def _codes_of(name: str, counts: Counter[str]) -> Codes:
     levels, total = sorted(counts, key=level_order), counts.total()
     return Codes(name, "", LINEAR, levels, [counts[level] / total for level in levels], skipped=0)
@@ -131,7 +145,8 @@ def _with_all_levels_of_the_first(encodings: list[Encoding]) -> list[Encoding]:
 
 
 def category_notes(preparation: Preparation) -> list[Note]:
-    categories = [each for each in preparation.encodings if isinstance(each, Category) and not each.part]
+    texts = (each for each in reversed(preparation.factors) if isinstance(each, Category) and not each.part)
+    categories = reversed({each.column: each for each in texts}.values())  # each as it is first used
     listed = [
         f"{each.column} ({len(each.levels)} levels" + (f", against {each.levels[0]})" if each.skipped else ")")
         for each in categories
@@ -143,6 +158,8 @@ def plan_notes(preparation: Preparation, roles: ColumnRoles, profile: Profile) -
     notes = category_notes(preparation)
     kinds = dict(preparation.columns)
     for encoding in preparation.encodings:
+        if isinstance(encoding, Derived):
+            continue
         name = encoding.column
         if isinstance(encoding, Category):
             if isinstance(encoding, Codes):

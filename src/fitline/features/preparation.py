@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
 
 from fitline.core.rows import Rows
 from fitline.core.types import Array
-from fitline.features.encoding import Category, Codes, Column, Doubt, Encoding, Number, keys_of, numbers_of
+from fitline.features.derived import Computed, Encoding, Poly, Product
+from fitline.features.encoding import Category, Codes, Column, Doubt, Number, keys_of, numbers_of
+from fitline.features.expressions import evaluate, invert
 from fitline.features.row_filter import ROW, RowFilter
 from fitline.reading import CLOCK, FILE
 
@@ -44,7 +46,8 @@ class RowPlaces:
         return divmod(key, 1 << _ROW_BITS)
 
 
-Keys = KeyColumn | RowPlaces
+class Keys(Protocol):
+    def keys(self, frame: pl.DataFrame) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,9 @@ class Preparation:
     encodings: list[Encoding]
     local_time: bool = True  # months, weekdays and hours follow the local clock, and not UTC
     target_codes: tuple[float, ...] = ()  # that stand for a gap
+    formula: str | None = None
+    transform: Computed | None = None  # of the target, if a formula has any but the plain logarithm
+    degree: int = 1  # up to which the encodings hold all products, where effects are absorbed
 
     @property
     def names(self) -> list[str]:
@@ -70,8 +76,26 @@ class Preparation:
 
     @property
     def owners(self) -> list[str]:
-        """The table's column behind each column of numbers."""
-        return [encoding.column for encoding in self.encodings for _ in encoding.term_roles]
+        """What to call each column of numbers in the table's own terms."""
+        return [" × ".join(names) for names in self.sources]
+
+    @property
+    def sources(self) -> list[tuple[str, ...]]:
+        """The table's columns behind each column of numbers."""
+        return [names for encoding in self.encodings for names in encoding.sources]
+
+    @property
+    def factors(self) -> list[Encoding]:
+        """The encodings, with each product's factors in its place."""
+        return [part for each in self.encodings for part in (each.factors if isinstance(each, Product) else [each])]
+
+    @property
+    def watched(self) -> list[Column]:
+        """What a profile must follow. That includes the levels of any number that is used as a category."""
+        labelled = (
+            Column(each.column, "text") for each in self.factors if isinstance(each, Category) and not each.part
+        )
+        return list(dict.fromkeys([*self.columns, *labelled, Column(self.target, "number")]))
 
     @property
     def spans(self) -> list[range]:
@@ -120,7 +144,13 @@ class Preparation:
 
     @property
     def fitted_name(self) -> str:
+        if self.transform:
+            return self.transform.label
         return f"log({self.target})" if self.log_target else self.target
+
+    @property
+    def is_transformed(self) -> bool:
+        return self.log_target or self.transform is not None
 
     @property
     def row_filter(self) -> RowFilter:
@@ -128,11 +158,13 @@ class Preparation:
         codes = {each.column: each.codes for each in self.encodings if isinstance(each, Number) and each.codes}
         if self.target_codes:
             codes[self.target] = self.target_codes
-        return RowFilter(self.target, self.weight, self.log_target, complete, codes)
+        computed = (each.x if isinstance(each, Poly) else each for each in [*self.factors, self.transform])
+        defined = {each.label: each.expression for each in computed if isinstance(each, Computed)}
+        return RowFilter(self.target, self.weight, self.log_target, complete, codes, defined=defined)
 
     def with_codes(self, codes: Mapping[str, tuple[float, ...]]) -> Preparation:
         encodings = [
-            replace(each, codes=codes[each.column]) if each.column in codes and isinstance(each, Number) else each
+            replace(each, codes=codes[each.column]) if isinstance(each, Number) and each.column in codes else each
             for each in self.encodings
         ]
         return replace(self, encodings=encodings, target_codes=codes.get(self.target, ()))
@@ -150,14 +182,21 @@ class Preparation:
         y = numbers_of(frame, self.target)[:, None]
         return Rows(
             x=self.features(frame).columns,
-            y=np.log(y) if self.log_target else y,
+            y=self.on_fitted_scale(y),
             weights=numbers_of(frame, self.weight) if self.weight else None,
             names=self.names,
             offset=offset,
             keys=key.keys(frame) if key else None,
         )
 
+    def on_fitted_scale(self, y: Array) -> Array:
+        if self.transform:
+            return evaluate(self.transform.expression, lambda _: y)
+        return np.log(y) if self.log_target else y
+
     def in_target_units(self, values: Array) -> Array:
+        if self.transform:
+            return invert(self.transform.expression, values)
         with np.errstate(over="ignore"):
             return np.exp(values) if self.log_target else values
 

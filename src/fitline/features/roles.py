@@ -1,10 +1,11 @@
 """The part that each column of a table plays in a fit."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from fitline.errors import InputError
 from fitline.features.encoding import Column
+from fitline.features.formula import Formula
 from fitline.features.preparation import KeyColumn, inputs_of
 from fitline.reading import Table
 
@@ -20,16 +21,25 @@ class ColumnRoles:
     listed: bool  # the user named the features
     categorical: frozenset[str]
     has_header: bool
+    absorbed: Sequence[Column] = ()
+    by: Column | None = None
+    formula: Formula | None = None
+    references: Mapping[str, str] = field(default_factory=dict)  # the level that comes first in some categories
 
     @property
     def inputs(self) -> list[str]:
         """What the fit asks of the table."""
-        return list(dict.fromkeys([*self.named, *inputs_of(self.candidates)]))
+        return list(
+            dict.fromkeys(
+                [*self.named, *inputs_of(self.candidates), *inputs_of(filter(None, [*self.absorbed, self.by]))]
+            )
+        )
 
     @property
     def named(self) -> list[str]:
         """The columns that the user gave a part, which the fit cannot leave out."""
         others = [self.target, self.weight, self.key.name if self.key else None]
+        others += [column.name for column in (*self.absorbed, self.by) if column]
         return [name for name in others if name] + ([column.name for column in self.candidates] if self.listed else [])
 
 
@@ -42,6 +52,8 @@ def assign_roles(
     time: ColumnRef | None,
     features: Sequence[ColumnRef],
     drop: Sequence[ColumnRef],
+    absorb: Sequence[ColumnRef],
+    by: ColumnRef | None,
 ) -> ColumnRoles:
     """The roles that the user's options give the table's columns."""
     target = table.find(target)
@@ -55,12 +67,17 @@ def assign_roles(
             "Choose another, or use --group."
         )
     listed = table.find_each(features)
+    absorbed, by_name = table.find_each(absorb), None if by is None else table.find(by)
+    if target in (*absorbed, by_name):
+        raise InputError(f"{target!r} is the target, so it cannot also be in --absorb or --by.")
     dropped = table.find_each(drop)
     if target in (*listed, weight_name, group_name, time_name):
         raise InputError(
             f"{target!r} is the target, so it cannot also be a feature, the weight, the group or the time."
         )
-    names = listed or [name for name in table.names if name not in (target, weight_name, group_name)]
+    names = listed or [
+        name for name in table.names if name not in (target, weight_name, group_name, by_name, *absorbed)
+    ]
     key_name = group_name or time_name
     return ColumnRoles(
         target=target,
@@ -70,6 +87,8 @@ def assign_roles(
         listed=bool(listed),
         categorical=frozenset(table.find_each(table.options.categorical)),
         has_header=table.has_header,
+        absorbed=[Column(name, table.kinds[name]) for name in absorbed],
+        by=Column(by_name, table.kinds[by_name]) if by_name else None,
     )
 
 

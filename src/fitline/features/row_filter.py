@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ import polars as pl
 from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.features.encoding import numbers_of
+from fitline.features.expressions import Expression, columns_in, evaluate
 from fitline.notes import Note, Option, counted, note
 from fitline.reading import FILE, cells_of
 
@@ -57,6 +59,7 @@ class RowFilter:
     complete: tuple[str, ...] = ()  # columns in which a gap drops the row
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # that stand for a gap in each column
     outliers: Callable[[pl.DataFrame], Array] | None = None  # true for each row to set aside
+    defined: Mapping[str, Expression] = field(default_factory=dict)  # what a formula needs a value of in each row
 
     def _with_gaps(self, frame: pl.DataFrame, coded: Counter[str]) -> pl.DataFrame:
         """The frame with a gap for each code, which is counted in `coded`."""
@@ -90,8 +93,12 @@ class RowFilter:
                 dropped["a weight of 0"] += zeros
                 frame = frame.filter(weights > 0)
         if self.positive_target:
-            problem = "--log-target needs targets above 0. Leave out that flag, or those rows"
+            problem = "--log-target needs targets above 0, as does log() in a formula. Leave out that, or those rows"
             _refuse(frame, numbers_of(frame, self.target) <= 0, self.target, files, problem)
+        for label, expression in self.defined.items():
+            is_bad = ~np.isfinite(evaluate(expression, partial(numbers_of, frame)))
+            problem = f"{label} has no value there. Leave out such rows, or change the formula, as in log(x + 1)"
+            _refuse(frame, is_bad, next(columns_in(expression)), files, problem)
         if self.outliers and frame.height:
             is_outlier = self.outliers(frame)
             tally.set_aside += int(is_outlier.sum())
@@ -107,4 +114,4 @@ def _refuse(frame: pl.DataFrame, bad: Array, name: str, files: Sequence[str], pr
     if bad.any():
         row = int(bad.argmax())
         where = row_name(frame[ROW][row], files[frame[FILE][row]] if files else "").removeprefix("data ")
-        raise InputError(f"Data {where} has {frame[name][row]:g} for {name}, but {problem}.")
+        raise InputError(f"Data {where} has {numbers_of(frame, name)[row]:g} for {name}, but {problem}.")

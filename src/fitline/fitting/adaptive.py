@@ -27,6 +27,7 @@ class AdaptiveSpec:
     n_columns: int
     seed: int = 0  # of the sample that a large source is searched on
     preparation: Preparation | None = None
+    trend: int | None = None  # the column of times, if the model is to forecast
 
     @property
     def line(self) -> Spec:
@@ -35,7 +36,9 @@ class AdaptiveSpec:
 
     @property
     def inputs(self) -> list[Input]:
-        by_column = {column: Input.number(column) for column in range(self.n_columns)}
+        by_column = {
+            column: Input.number(column)._replace(is_trend=column == self.trend) for column in range(self.n_columns)
+        }
         if self.preparation:
             for span in self.preparation.category_spans:
                 for column in span[1:]:
@@ -125,11 +128,14 @@ class AdaptiveFit(BaseFit):
 
     @cached_property
     def input_spreads(self) -> Array:
-        """For each input, the variance of the parts that it is in, in the units of the rows' target."""
+        """For each input, the variance of the parts that it is in, in the units of the rows' target.
+
+        Parts may cancel, so it is held to the target's own.
+        """
         model, spreads = self.predictor.model, np.zeros(len(self.predictor.model.inputs))
         for part in self.parts:
             spreads[list(part.inputs)] += part.spread
-        return np.asarray(spreads * model.scale.slopes(np.zeros(1)) ** 2)
+        return np.asarray(np.minimum(spreads, 1) * model.scale.slopes(np.zeros(1)) ** 2)
 
     @cached_property
     def is_trusted_anywhere(self) -> Array:

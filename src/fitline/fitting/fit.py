@@ -85,6 +85,7 @@ class Fit(BaseFit):
     predictor: Predictor
     solution: Solution  # how the solver got there
     robust: RobustNoise | None = None  # under a robust loss
+    absorbed: int = 0  # the degrees of freedom of any effects that were taken out of its rows
 
     @property
     def degree(self) -> int:
@@ -105,7 +106,7 @@ class Fit(BaseFit):
     @property
     def freedom(self) -> float:
         """Rows less coefficients, where a penalty makes each coefficient count for less than one."""
-        return self.leverage.freedom if self.spec.penalty else self.system.freedom
+        return self.leverage.freedom if self.spec.penalty else self.system.freedom - self.absorbed
 
     @property
     def noise_variance(self) -> Array:

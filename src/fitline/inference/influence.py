@@ -1,16 +1,18 @@
 """What each training row does to the fit, in closed form."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
+from operator import add
 
 import numpy as np
 
-from fitline.core.digest import digest_rows
 from fitline.core.evaluation import Evaluator
-from fitline.core.rows import Rows
+from fitline.core.rows import Rows, Source
 from fitline.core.threads import serial_blas
 from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.fitting.fit import Fit
+from fitline.inference.covariance import ROBUST, Errors, sandwich
 from fitline.inference.statistics import identifiable, target_index
 
 
@@ -44,12 +46,8 @@ def row_effects(fit: Fit, rows: Rows, target: int | None = None, whole: bool = T
     fitted = fit.predictor(rows)[:, index]
     residuals = rows.targets[:, index] - fitted
     scaled = weights * residuals**2
-    slack = 1e-6 * squares + 1e-12 * digest.weight * (digest.target.scale[index] ** 2 + digest.target_mean[index] ** 2)
-    if whole and not (np.count_nonzero(weights) == digest.rows and abs(scaled.sum() - squares) <= slack):
-        rows.refuse_bad_values()
-        raise InputError(
-            f"These are not the {digest.rows:,} rows that the model was fitted on. Pass the same X, y and weights."
-        )
+    if whole:
+        refuse_other_rows(fit, rows, index)
     leverage = np.minimum(weights * Evaluator(digest.basis, system.root, squared=True)(rows)[:, 0], 1)
     rest = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
     removed = scaled / rest  # what the sum of squares loses with the row
@@ -62,17 +60,40 @@ def row_effects(fit: Fit, rows: Rows, target: int | None = None, whole: bool = T
         cooks_distance=loo_squares * leverage * (freedom / squares / (digest.rows - freedom)),
         loo_residuals=residuals / rest,
         loo_mse=float(loo_squares.sum() / digest.weight),
-        hc3_std_error=_sandwich(fit, replace(rows, weights=weights * loo_squares)) if whole else np.zeros(0),
+        hc3_std_error=_hc3(fit, rows, index, bool(np.isnan(rest).any())) if whole else np.zeros(0),
     )
 
 
-def _sandwich(fit: Fit, reweighted: Rows) -> Array:
-    system = fit.system
-    size, errors = system.digest.terms.size, np.full(system.digest.terms.size, np.nan)
-    if fit.is_least_squares and np.isfinite(reweighted.selected_weights()).all():
-        known = identifiable(system)
-        errors[known] = 0
-        if meat := digest_rows(reweighted, system.digest.terms):
-            factor = meat.factor[:, :size] @ system.digest.basis.change_to(meat.basis)
-            errors[known] = system.raw_norms(system.root @ (factor @ system.root).T)[known]
+def refuse_other_rows(fit: Fit, source: Source, target: int) -> None:
+    """Raise an error unless these rows are as many as the fit's, and have the same sum of squared errors."""
+    digest, squares = fit.digest, fit.squared_errors[target]
+    rows, found = source.reduce(partial(_count_and_squares, fit, target), add)
+    slack = 1e-6 * squares + 1e-12 * digest.weight * (
+        digest.target.scale[target] ** 2 + digest.target_mean[target] ** 2
+    )
+    if not (rows == digest.rows and abs(found - squares) <= slack):
+        source.reduce(Rows.refuse_bad_values, lambda *_: None)
+        raise InputError(
+            f"These are not the {digest.rows:,} rows that the model was fitted on. Pass the same X, y and weights."
+        )
+
+
+def _count_and_squares(fit: Fit, target: int, rows: Rows) -> Array:
+    totals = np.zeros(2)
+    for part in rows.parts():
+        weights, errors = part.selected_weights(), part.targets[:, target] - fit.predictor(part)[:, target]
+        totals += np.count_nonzero(weights), np.einsum("i,i,i", weights, errors, errors)
+    return totals
+
+
+def _hc3(fit: Fit, rows: Rows, target: int, has_lone_rows: bool) -> Array:
+    """As in textbooks, without the small-sample factor of the summary's robust errors."""
+    errors = np.full(fit.spec.terms.size, np.nan)
+    if (
+        fit.is_least_squares
+        and not has_lone_rows
+        and (covariance := sandwich(fit, rows, Errors(ROBUST), target).covariance)
+    ):
+        known = identifiable(fit.system)
+        errors[known] = fit.system.raw_norms(covariance.root)[known] * np.sqrt(fit.freedom / fit.seen.rows)
     return errors if fit.spec.fit_intercept else errors[1:]

@@ -23,7 +23,8 @@ class Intervals:
 
     def __init__(self, fit: AnyFit, level: float = 0.95, kind: str = "prediction") -> None:
         self._fit = fit
-        self._level = confidence(level)
+        self.level = confidence(level)
+        self.reach = float(ndtri((1 + self.level) / 2))  # in standard deviations
         self._is_for_mean = one_of("kind", kind, ("prediction", "mean")) == "mean"
         self._usual_leverage = usual_leverage(fit)
         self._least_leverage = _least_leverage(fit)
@@ -49,7 +50,7 @@ class Intervals:
         half_width = self._mean_half_width if self._is_for_mean else self._half_width
         half = np.column_stack([half_width(rows, predicted[:, t], leverage[:, 0], t) for t in range(len(self._unit))])
         if np.any(doubt):
-            half = np.sqrt(half**2 + ndtri((1 + self._level) / 2) ** 2 * doubt)
+            half = np.sqrt(half**2 + self.reach**2 * doubt)
         return np.moveaxis(np.array([predicted - half, predicted, predicted + half]), 0, -1)
 
     def _calibration(self, target: int) -> Calibration:
@@ -69,12 +70,12 @@ class Intervals:
         # Held-out errors already include the fit's own, at ordinary rows.
         unusual = np.maximum(leverage - 2 * self._usual_leverage, 0) * calibration.dependence
         if model := calibration.error_model:
-            size = model.quantile(self._level) * model.relative_size(rows, predicted)
+            size = model.quantile(self.level) * model.relative_size(rows, predicted)
             half = size * np.sqrt(noise + calibration.leverage + unusual)
         else:
             half = self._classical(noise, leverage, target)
         if (model := calibration.unweighted) and np.any(unknown):
-            size = model.quantile(self._level) * model.relative_size(rows, predicted)
+            size = model.quantile(self.level) * model.relative_size(rows, predicted)
             half = np.where(unknown, size * np.sqrt(1 + unusual / self._fit.weights.mean_noise), half)
         if (
             calibration.horizon

@@ -4,7 +4,8 @@ import numpy as np
 
 from fitline.core.rows import Rows
 from fitline.core.types import Array
-from fitline.features.encoding import Category, Codes, Encoding
+from fitline.features.derived import Encoding
+from fitline.features.encoding import Category, Codes
 from fitline.features.preparation import Features, Preparation
 from fitline.fitting.adaptive import AnyFit
 
@@ -37,7 +38,7 @@ def _possible_values(fit: AnyFit, encoding: Encoding, span: range) -> list[tuple
         if isinstance(encoding, Codes):
             return [(share, np.array([float(code)])) for code in codes]
         return [(share, (np.arange(encoding.skipped, count) == code).astype(float)) for code in codes]
-    margins, j = fit.margins, span.start
-    spread = np.sqrt(margins.column_squares[j] / margins.weight)
-    values = margins.column_means[j] + spread * np.array([-(3**0.5), 0, 3**0.5])  # Gauss and Hermite's three points
-    return [(share, np.array([value])) for share, value in zip((1 / 6, 2 / 3, 1 / 6), values, strict=True)]
+    margins = fit.margins
+    spreads = np.sqrt(margins.column_squares[span] / margins.weight)
+    points = (1 / 6, -(3**0.5)), (2 / 3, 0), (1 / 6, 3**0.5)  # Gauss and Hermite's
+    return [(share, margins.column_means[span] + point * spreads) for share, point in points]

@@ -1,6 +1,6 @@
 """The statistics of R's `lm`, all derived from the digest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,8 @@ from fitline.errors import InputError
 from fitline.fitting.adaptive import AdaptiveFit
 from fitline.fitting.fit import Fit
 from fitline.fitting.train import least_squares
+from fitline.inference.covariance import CLASSICAL, Errors, classical
+from fitline.inference.joint import JointTest, joint_tests, wald
 from fitline.notes import Note, note
 from fitline.solvers.system import System
 
@@ -37,6 +39,15 @@ _ADAPTIVE = (
     "These rows chose the adaptive model's terms and penalties, so its coefficients have no p-values. They multiply "
     "centred features, and give the target on the model's own scale. Its components are easier to read."
 )
+_WITHHELD = (
+    "No standard errors are given, since classical ones would not hold. "
+    "Those that do need plain least squares, fitted to all the rows at once."
+)
+_FEW_CLUSTERS = (
+    "With only $count values of $column, the standard errors cannot be trusted: they are likely to be too small."
+)
+_FEWEST_CLUSTERS = 20
+_CLASSICAL = Errors()
 _DESCENDED = "The estimates are where descent stopped. The other statistics are those of the exact optimum."
 _SATURATED = "The model has as many coefficients as rows, which leaves nothing to estimate the noise from."
 
@@ -67,6 +78,12 @@ class Statistics:
     bic: float
     is_centred: bool  # R² is measured about the mean, as it is with an intercept
     remarks: list[Note]
+    errors: str = CLASSICAL  # the kind of standard errors
+    errors_column: str | None = None
+    clusters: int = 0  # or times
+    lags: int = 0
+    is_within: bool = False  # R² and F are of what absorbed effects leave
+    joint_tests: Sequence[JointTest] = ()
 
 
 def target_index(fit: Fit, target: int | None) -> int:
@@ -85,7 +102,15 @@ def identifiable(system: System) -> Array:
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # an exact fit has infinite t and F
-def summarise(fit: Fit, term_names: Sequence[str], target: int | None = None, level: float = 0.95) -> Statistics:
+def summarise(
+    fit: Fit,
+    term_names: Sequence[str],
+    target: int | None = None,
+    level: float = 0.95,
+    errors: Errors = _CLASSICAL,
+    sources: Sequence[Sequence[str]] = (),
+) -> Statistics:
+    """`sources` names the user's columns behind each of the fit's, for the joint tests."""
     index = target_index(fit, target)
     level = confidence(level)
     margins, has_intercept = fit.margins, bool(fit.spec.fit_intercept)
@@ -100,13 +125,24 @@ def summarise(fit: Fit, term_names: Sequence[str], target: int | None = None, le
         total += margins.weight * margins.target_mean[index] ** 2
     variance = squares / freedom if freedom > 0 else np.nan
     residual_std = fit.robust.scale if fit.robust else np.sqrt(variance)
-    df_model = df_total - freedom
+    df_model = df_total - freedom - fit.absorbed
     shown = slice(0 if has_intercept else 1, None)
     coef = fit.predictor.coefficients[shown, index].copy()
     best = optimum.predictor.coefficients[shown, index]
     error = unit_error[shown] * np.sqrt(optimum.noise_variance[index])
-    margin = stdtrit(freedom, (1 + level) / 2) * error
     f = (total - squares) / df_model / variance if fit.is_least_squares and df_model else np.nan
+    covariance, test_freedom = errors.covariance, freedom
+    if covariance:
+        error = np.where(known, optimum.system.raw_norms(covariance.root), np.nan)[shown]
+        terms = optimum.system.free[optimum.system.independent.chosen] if has_intercept else np.arange(1, len(known))
+        f, test_freedom = wald(optimum, covariance, index, terms)[0], covariance.freedom
+    elif errors.kind != CLASSICAL:
+        error, f = error * np.nan, np.nan
+    elif fit.is_least_squares:
+        covariance = classical(optimum, index)
+    if fit.absorbed:
+        error[0] = np.nan  # the intercept is only the mean of the effects
+    margin = stdtrit(test_freedom, (1 + level) / 2) * error
     deviance = np.nan if fit.robust else n * (np.log(2 * np.pi * squares / n) + 1) - margins.log_weight
     remarks = []
     if fit.spec.penalty:
@@ -124,7 +160,7 @@ def summarise(fit: Fit, term_names: Sequence[str], target: int | None = None, le
         coef=coef,
         std_error=error,
         t=best / error,
-        p=2 * stdtr(freedom, -abs(best / error)),
+        p=2 * stdtr(test_freedom, -abs(best / error)),
         lower=best - margin,
         upper=best + margin,
         vif=vif[shown],
@@ -135,14 +171,27 @@ def summarise(fit: Fit, term_names: Sequence[str], target: int | None = None, le
         df_resid=freedom,
         residual_std=float(residual_std),
         r2=float(1 - squares / total),
-        adj_r2=float(1 - variance / total * df_total),
+        adj_r2=float(1 - variance / total * (df_total - fit.absorbed)),
         f=float(f),
-        f_p=float(fdtrc(df_model, freedom, f)),
+        f_p=float(fdtrc(df_model, test_freedom, f)),
         aic=float(deviance + 2 * (n - freedom + 1)),
         bic=float(deviance + np.log(n) * (n - freedom + 1)),
         is_centred=has_intercept,
-        remarks=remarks,
+        remarks=[*remarks, *(doubts_on(errors) if not fit.spec.penalty else ())],
+        errors=errors.kind,
+        errors_column=errors.column,
+        clusters=covariance.count if covariance else 0,
+        lags=covariance.lags if covariance else 0,
+        is_within=bool(fit.absorbed),
+        joint_tests=list(joint_tests(optimum, covariance, index, sources, known)) if covariance else [],
     )
+
+
+def doubts_on(errors: Errors) -> Iterator[Note]:
+    if errors.kind != CLASSICAL and not errors.covariance:
+        yield note("withheld_errors", _WITHHELD)
+    elif errors.covariance and 0 < errors.covariance.count < _FEWEST_CLUSTERS:
+        yield note("few_clusters", _FEW_CLUSTERS, count=errors.covariance.count, column=str(errors.column))
 
 
 def summarise_adaptive(fit: AdaptiveFit, term_names: Sequence[str]) -> Statistics:
@@ -152,7 +201,12 @@ def summarise_adaptive(fit: AdaptiveFit, term_names: Sequence[str]) -> Statistic
     return Statistics(
         names=["intercept", *term_names],
         coef=coef,
-        **dict.fromkeys(["std_error", "t", "p", "lower", "upper", "vif"], unknown),
+        std_error=unknown,
+        t=unknown,
+        p=unknown,
+        lower=unknown,
+        upper=unknown,
+        vif=unknown,
         identifiable=np.ones(len(coef), bool),
         level=0.95,
         rows=n,

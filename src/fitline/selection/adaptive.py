@@ -31,6 +31,8 @@ def select_adaptive(
 ) -> Selection:
     """Those `polynomials` with the adaptive model as the winner. The rows of a `previous` fit train in every split."""
     folds, baseline = polynomials.folds, polynomials.baseline
+    if folds.time and not previous:  # a curve in time would only follow the past's wandering
+        spec = replace(spec, trend=folds.time.column)
 
     def score(numbered: tuple[int, FoldModel]) -> tuple[Scored, int]:
         split, model = numbered
@@ -79,7 +81,9 @@ def beats_polynomials(adaptive: Selection, polynomials: Selection) -> bool:
         return trial.degree == 1 or (terms.at_degree(trial.degree).size <= READABLE_TERMS and trial.swings_in is None)
 
     if not is_simple(winner):  # whose score is also the best of very many, and flatters it
-        return own.error - winner.error <= 2 * standard_error(own.split_errors - winner.split_errors)
+        return own.error - winner.error <= min(
+            2 * standard_error(own.split_errors - winner.split_errors), winner.error / 7
+        )
     simple = best_of(filter(is_simple, (winner, *polynomials.trials)))
     independent = adaptive.baseline.rows / dependence_of(adaptive, 0)
     if own.error >= simple.error * min(np.exp(-_BY_CHANCE / independent), 1 - _WORTH_AN_EQUATION) - 1e-12:

@@ -16,6 +16,7 @@ from fitline.core.types import Array
 from fitline.errors import InputError
 
 SHUFFLED, REPLICATES, COPIES, GROUPS, LATER, GIVEN = "shuffled", "replicates", "copies", "groups", "later", "given"
+LEFT_OUT = "left out"  # each row in turn, which takes no folds
 FEW_KEYS = 15
 _LUCK_OF_FEW_KEYS, _LUCK_OF_BLOCKS = 100.0, 2.0
 _MOST_BALANCED = 1000  # keys; more even out by themselves

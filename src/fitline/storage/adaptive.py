@@ -31,7 +31,7 @@ def is_adaptive(document: Document) -> bool:
 def dump_adaptive(fit: AdaptiveFit) -> Document:
     model, uncertainty = fit.predictor.model, fit.uncertainty
     return {
-        "spec": {"method": "adaptive", **fields(fit.spec, "n_columns seed")},
+        "spec": {"method": "adaptive", **fields(fit.spec, "n_columns seed trend")},
         "predictor": {
             "blocks": [_dump_block(block) for block in model.features.blocks],
             **fields(model, "terms coefficients intercept level_effects"),
@@ -59,7 +59,8 @@ def load_adaptive(document: Document) -> AdaptiveFit:
     training, n_columns = document["training"], whole_number("n_columns", document["spec"]["n_columns"], 1)
     if preparation and len(preparation.term_roles) != n_columns:
         raise ValueError("the preparation does not match the model")
-    spec = AdaptiveSpec(n_columns, whole_number("seed", document["spec"]["seed"], 0), preparation)
+    trend = document["spec"]["trend"] and whole_number("trend", document["spec"]["trend"], 0, n_columns - 1)
+    spec = AdaptiveSpec(n_columns, whole_number("seed", document["spec"]["seed"], 0), preparation, trend)
     seen = load_seen(training, spec.line.terms, 1)
     model = _load_model(document["predictor"], spec.inputs)
     return AdaptiveFit(

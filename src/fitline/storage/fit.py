@@ -55,6 +55,7 @@ def load_fit(document: Document, preparation: Preparation | None = None) -> Fit:
         weights=load_weights(training),
         solution=_load_solution(training["solution"], predictor.polynomial),
         calibration=load_calibrations(training, spec.terms.n_columns, targets),
+        absorbed=whole_number("absorbed", training.get("absorbed", 0), 0),
         robust=_load_robust_noise(training["robust"]) if spec.loss else None,
     )
 
@@ -129,7 +130,7 @@ def _dump_predictor(predictor: Predictor) -> Document:
         "terms": predictor.terms.listed(),
         "coefficients": predictor.coefficients,
         "continuation": dump_continuation(predictor.continuation),
-        "basis": _dump_basis(predictor.polynomial.basis),
+        "basis": dump_basis(predictor.polynomial.basis),
         **fields(predictor.polynomial, "theta low"),
     }
 
@@ -144,7 +145,7 @@ def _load_predictor(saved: Document, spec: Spec) -> Predictor:
     if [[tuple(pair) for pair in term] for term in saved["terms"]] != spec.terms.listed():
         raise ValueError("the terms do not match the spec")
     polynomial = Polynomial(
-        basis=_load_basis(saved["basis"], spec.terms),
+        basis=load_basis(saved["basis"], spec.terms),
         theta=theta,
         low=optional_numbers(saved, "low", *theta.shape),
         through_origin=not spec.fit_intercept,
@@ -161,6 +162,7 @@ def _dump_training(fit: Fit) -> Document:
     return {
         **dump_rows_seen(fit),
         "robust": fit.robust and fields(fit.robust, "scale variance"),
+        "absorbed": fit.absorbed,
         "solution": fields(fit.solution, "cost_history n_iter path squared_errors shortfall stream"),
     }
 
@@ -179,13 +181,13 @@ def dump_rows_seen(fit: BaseFit) -> Document:
 def _dump_digest(digest: Digest) -> Document:
     region = digest.region
     return {
-        "basis": _dump_basis(digest.basis),
-        "target": _dump_basis(digest.target),
+        "basis": dump_basis(digest.basis),
+        "target": dump_basis(digest.target),
         "log_weight": digest.log_weight,
         "factor": dump_triangle(digest.factor),
         "region": region
         and {
-            "basis": _dump_basis(region.basis),
+            "basis": dump_basis(region.basis),
             "radius": region.radius,
             "offset": region.metric[0],
             "metric": dump_triangle(region.metric[1:]),
@@ -209,10 +211,10 @@ def load_seen(training: Document, terms: Terms, targets: int) -> Digest | Extent
     if (shape := saved["region"]) is not None:
         metric = np.vstack([numbers(shape, "offset", k), load_triangle(shape["metric"], k)])
         radius = np.inf if shape["radius"] is None else amount("radius", shape["radius"])
-        region = Region(_load_basis(shape["basis"], terms.at_degree(1)), metric.reshape(k + 1, k), radius)
+        region = Region(load_basis(shape["basis"], terms.at_degree(1)), metric.reshape(k + 1, k), radius)
     return Digest(
-        basis=_load_basis(saved["basis"], terms),
-        target=_load_basis(saved["target"], Terms(targets)),
+        basis=load_basis(saved["basis"], terms),
+        target=load_basis(saved["target"], Terms(targets)),
         factor=load_triangle(saved["factor"], terms.size + targets),
         rows=rows,
         log_weight=float(saved["log_weight"]),
@@ -236,11 +238,11 @@ def _load_margins(saved: Document, extent: Extent, targets: int) -> Margins:
     )
 
 
-def _dump_basis(basis: Basis) -> Document:
+def dump_basis(basis: Basis) -> Document:
     return fields(basis, "center scale" if basis.is_powers else "center scale a b")
 
 
-def _load_basis(saved: Document, terms: Terms) -> Basis:
+def load_basis(saved: Document, terms: Terms) -> Basis:
     center, scale = (numbers(saved, name, terms.n_columns) for name in ("center", "scale"))
     if not (scale > 0).all():
         raise ValueError("a scale is not positive")

@@ -12,6 +12,7 @@ from fitline.reading import Conventions
 from fitline.selection.folds import Validation
 from fitline.selection.scores import ErrorSums
 from fitline.storage.adaptive import dump_adaptive, is_adaptive, load_adaptive
+from fitline.storage.by_level import dump_absorbed, dump_errors, dump_groups, load_absorbed, load_errors, load_groups
 from fitline.storage.fields import Document, fields, finite, numbers, optional_text, real, texts, typed
 from fitline.storage.fit import dump_fit, load_fit
 from fitline.storage.preparation import dump_preparation, load_column, load_preparation
@@ -35,7 +36,14 @@ _SUMS = "mean total_squares squares absolute"
 def dump_table_model(model: TableModel) -> Document:
     document = dump_adaptive(model.fit) if isinstance(model.fit, AdaptiveFit) else dump_fit(model.fit)
     document["predictor"]["preparation"] = dump_preparation(model.preparation)
-    return document | {"findings": _dump_findings(model.findings), "origin": _dump_origin(model.origin)}
+    return document | {
+        "findings": _dump_findings(model.findings),
+        "origin": _dump_origin(model.origin),
+        "errors": dump_errors(model.errors),
+        "line_errors": dump_errors(model.line_errors),
+        "absorbed": model.absorbed and dump_absorbed(model.absorbed),
+        "groups": model.groups and dump_groups(model.groups),
+    }
 
 
 def load_table_model(document: Document) -> TableModel:
@@ -43,7 +51,15 @@ def load_table_model(document: Document) -> TableModel:
     fit = load_adaptive(document) if is_adaptive(document) else load_fit(document, preparation)
     if len(preparation.term_roles) != len(fit.seen.ranges.low) or len(fit.margins.target_mean) != 1:
         raise ValueError("the preparation does not match the model")
-    return TableModel(fit, _load_findings(document["findings"]), _load_origin(document["origin"]))
+    return TableModel(
+        fit=fit,
+        findings=_load_findings(document["findings"]),
+        origin=_load_origin(document["origin"]),
+        errors=load_errors(document.get("errors"), fit.predictor.size),
+        line_errors=load_errors(document.get("line_errors"), 1 + len(preparation.term_roles)),
+        absorbed=load_absorbed(document["absorbed"], fit) if document.get("absorbed") else None,
+        groups=load_groups(document["groups"], fit) if document.get("groups") else None,
+    )
 
 
 def _dump_findings(findings: Findings) -> Document:

@@ -28,7 +28,9 @@ def _end(component: Component, cell: np.intp) -> tuple[str, str]:
     places = np.unravel_index(cell, component.effect.shape)
     values = (axis[place] for axis, place in zip(component.values, places, strict=True))
     width = 16 // len(places)
-    where = ", ".join(printable(value, width) if isinstance(value, str) else number(value, 4) for value in values)
+    where = ", ".join(
+        printable(value, width) if isinstance(value, str) else number(value, 4).replace(",", "") for value in values
+    )
     effect = float(component.effect.flat[cell])
     return ("+" if effect > 0 else "") + number(effect, 3), where
 

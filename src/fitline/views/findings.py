@@ -5,15 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.adaptive.scales import PLAIN
+from fitline.features.preparation import Preparation
 from fitline.features.row_filter import row_name
 from fitline.fitting.adaptive import AdaptiveFit
 from fitline.fitting.fit import Fit
 from fitline.fitting.spec import Spec
+from fitline.inference.covariance import CLUSTER, HAC
 from fitline.inference.statistics import Statistics
 from fitline.notes import counted
 from fitline.selection.search import READABLE_TERMS
 from fitline.storage.fields import Document, plain
 from fitline.views.components import component_json
+from fitline.views.groups import groups_json
 from fitline.views.summary import Grid
 from fitline.views.text import number, printable, score
 from fitline.views.wording import as_flag, sentence, validation_label
@@ -32,11 +35,11 @@ def description(model: TableModel) -> str:
     return (
         f"{printable(preparation.fitted_name)} from {counted(len(preparation.columns), 'column')} and "
         f"{counted(model.fit.seen.rows, 'row')}{f' ({unused})' if unused else ''}: "
-        f"{_kind(model)}"
+        f"{kind_of(model)}"
     )
 
 
-def _kind(model: TableModel) -> str:
+def kind_of(model: TableModel) -> str:
     fit, terms = model.fit, counted(model.fit.predictor.size - 1, "term")
     if isinstance(fit, AdaptiveFit):
         scale = fit.predictor.model.scale.name
@@ -45,7 +48,17 @@ def _kind(model: TableModel) -> str:
         )
     if fit.spec.is_sparse:
         terms = f"{len(model.used_terms):,} of {terms}"
-    return f"degree {fit.degree}, {terms}, {_method(fit.spec)}"
+    shape = "a formula" if model.preparation.formula else f"degree {model.degree}"
+    if model.groups:
+        return f"{shape}, {terms} for each of {counted(len(model.groups.index.levels), 'group')}"
+    return f"{shape}, {terms}, {_method(fit.spec)}"
+
+
+def absorbed_line(model: TableModel) -> str | None:
+    if not model.absorbed:
+        return None
+    listed = [f"{index.column} ({counted(len(index.levels), 'level')})" for index, *_ in model.absorbed.categories]
+    return printable(f"Absorbed: {', '.join(listed)}. Within R² is {score(model.within_r2) or 'undefined'}.")
 
 
 def _method(spec: Spec) -> str:
@@ -82,7 +95,7 @@ def score_grid(model: TableModel) -> Grid:
     training, held_out, verdict = found.training, found.held_out.in_units, found.verdict
     which = f"without the {found.outliers.left_out:,} set aside" if found.outliers.left_out else ""
     return Grid(
-        [which, "R² (log scale)" if model.preparation.log_target else "R²", "RMSE", "MAE"],
+        [which, _r2_heading(model.preparation), "RMSE", "MAE"],
         [
             ["training", score(training.r2), number(training.rmse), number(training.mae)],
             [
@@ -93,6 +106,12 @@ def score_grid(model: TableModel) -> Grid:
             ],
         ],
     )
+
+
+def _r2_heading(preparation: Preparation) -> str:
+    if preparation.transform:
+        return f"R² of {printable(preparation.fitted_name, 30)}"
+    return "R² (log scale)" if preparation.log_target else "R²"
 
 
 def degree_grid(model: TableModel) -> Grid:
@@ -137,7 +156,8 @@ def readable(model: TableModel) -> Readable:
         statistics = model.line_statistics
     strength = np.nan_to_num(abs(statistics.t), nan=-1)
     strength[0] = np.inf
-    return Readable(heading, statistics, np.argsort(-strength, kind="stable").tolist(), "|t|")
+    ranked = np.argsort(-strength, kind="stable").tolist()
+    return Readable(heading, statistics, ranked[1:] if model.absorbed else ranked, "|t|")
 
 
 def _has_equation(model: TableModel, spec: Spec) -> bool:
@@ -147,7 +167,7 @@ def _has_equation(model: TableModel, spec: Spec) -> bool:
 
 
 def equation(model: TableModel) -> str | None:
-    if isinstance(model.fit, AdaptiveFit) or not _has_equation(model, model.fit.spec):
+    if isinstance(model.fit, AdaptiveFit) or model.absorbed or not _has_equation(model, model.fit.spec):
         return None
     names = ["", *(f" × {printable(name)}" for name in model.term_names)]
     parts = [
@@ -198,7 +218,8 @@ def as_json(model: TableModel) -> Document:
                 for each in found.outliers.worst
             ],
             "method": model.method,
-            "degree": fit.degree,
+            "formula": model.preparation.formula,
+            "degree": model.degree,
             "ridge": model.strengths[0],
             "lasso": model.strengths[1],
             "positive": bool(spec.penalty and spec.penalty.is_constraint),
@@ -222,11 +243,29 @@ def as_json(model: TableModel) -> Document:
             "adaptive_score": found.adaptive and {name: getattr(found.adaptive, name) for name in _ADAPTIVE_SCORES},
             "components": [component_json(component) for component in model.components],
             "notes": [sentence(note, as_flag) for note in found.all_notes],
+            **_inference(model),
             "coefficients": _coefficients(model.statistics),
             "linear_coefficients": _coefficients(model.line_statistics) if model.line_statistics else [],
         }
     )
     return document
+
+
+def _inference(model: TableModel) -> Document:
+    tested = model.statistics if model.fit.is_least_squares else model.line_statistics or model.statistics
+    categories = model.absorbed.categories if model.absorbed else []
+    return {
+        "errors": model.errors.kind,
+        "errors_column": model.errors.column,
+        "clusters": tested.clusters if model.errors.kind == CLUSTER else None,
+        "lags": tested.lags if model.errors.kind == HAC else None,
+        "joint_tests": [test._asdict() for test in tested.joint_tests],
+        "absorbed": [{"column": index.column, "levels": len(index.levels)} for index, *_ in categories],
+        "singletons": model.absorbed.singletons if model.absorbed else 0,
+        "within_r2": model.within_r2,
+        "by": model.groups.index.column if model.groups else None,
+        "groups": groups_json(model),
+    }
 
 
 def _extrapolation(model: TableModel) -> str:

@@ -15,16 +15,17 @@ import numpy as np
 from fitline.diagnostics.components import Component
 from fitline.views import findings
 from fitline.views.components import component_grid
+from fitline.views.groups import group_grid
 from fitline.views.html import render
 from fitline.views.plots import components, fits, rows, scores
-from fitline.views.summary import coefficient_grid, fit_lines
+from fitline.views.summary import coefficient_grid, fit_lines, joint_grid
 from fitline.views.text import printable
 from fitline.views.wording import HEADLINES, as_flag, sentence
 from fitline.workflow.options import ADAPTIVE
 from fitline.workflow.report_data import ReportData
 from fitline.workflow.table_model import TableModel
 
-_MOST_DRAWN = 12
+_MOST_DRAWN, _MOST_GROUPS, _MOST_TERMS = 12, 1000, 30
 
 
 def report_html(model: TableModel, data: ReportData) -> str:
@@ -46,7 +47,8 @@ def report_html(model: TableModel, data: ReportData) -> str:
             (printable(each.column), _image(partial(fits.effect, each, target), 3.6, 2.7)) for each in data.effects
         ],
         beyond_range=findings.beyond_range(model),
-        polynomial=None if model.method == ADAPTIVE else _polynomial(model),
+        polynomial=None if model.method == ADAPTIVE or model.groups else _polynomial(model),
+        groups=group_grid(model, _MOST_GROUPS, _MOST_TERMS) if model.groups else None,
         components=component_grid(model.components) if model.components else None,
         drawn=[_drawn(each, model.preparation.fitted_name) for each in model.components[:_MOST_DRAWN]],
         outliers=findings.outlier_grid(model),
@@ -56,7 +58,7 @@ def report_html(model: TableModel, data: ReportData) -> str:
 
 def _by_degree(model: TableModel) -> str | None:
     found = model.findings
-    if not found.by_degree:
+    if not found.by_degree or model.preparation.formula:
         return None
     degrees, _, _, train, test, spread = np.array(found.by_degree, float).T
     chosen = None if model.method == ADAPTIVE else model.fit.degree
@@ -70,7 +72,8 @@ def _polynomial(model: TableModel) -> dict[str, Any]:
         "heading": heading,
         "equation": findings.equation(model),
         "coefficients": coefficient_grid(statistics, sorted(ranked)),
-        "lines": fit_lines(statistics),
+        "joint": joint_grid(statistics),
+        "lines": [*fit_lines(statistics), *filter(None, [findings.absorbed_line(model)])],
     }
 
 

@@ -6,17 +6,19 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from fitline.inference.covariance import ROBUST
 from fitline.selection.scores import ErrorSums
 from fitline.selection.search import READABLE_TERMS
 from fitline.views import findings
 from fitline.views.components import component_grid
-from fitline.views.summary import Grid, coefficient_grid
+from fitline.views.groups import group_grid
+from fitline.views.summary import Grid, coefficient_grid, errors_line, joint_grid
 from fitline.views.text import number, printable, score
 from fitline.views.wording import HEADLINES, Dialect, sentence
 from fitline.workflow.options import ADAPTIVE
 from fitline.workflow.table_model import TableModel
 
-_MOST_COMPONENTS = 10
+_MOST_COMPONENTS, _MOST_JOINT, _MOST_GROUPS, _MOST_GROUP_TERMS = 10, 6, 20, 4
 _COLOURS = {"good": "green", "needs_more_data": "yellow", "weak": "yellow"}
 
 
@@ -31,12 +33,12 @@ def fit_screen(model: TableModel, dialect: Dialect) -> Group:
         "",
         findings.score_grid(model),
         "",
-        findings.degree_grid(model),
-        "",
     ]
+    if (model.findings.by_degree or model.findings.adaptive) and not model.preparation.formula:
+        parts += [findings.degree_grid(model), ""]
     if rule := findings.beyond_range(model):
         parts.append(Text(rule))
-    parts += _components(model) if model.method == ADAPTIVE else _coefficients(model)
+    parts += (_components if model.method == ADAPTIVE else _groups if model.groups else _coefficients)(model)
     if notes := model.findings.all_notes:
         parts += ["", Text("Notes", "bold"), _bullets([sentence(note, dialect) for note in notes])]
     return Group(*parts)
@@ -49,6 +51,19 @@ def _coefficients(model: TableModel) -> Iterator[RenderableType]:
     yield coefficient_grid(statistics, shown, brief=True)
     if hidden := len(ranked) - len(shown):
         yield Text(f"and {hidden:,} with a smaller {measure}; --json lists all", "dim")
+    yield from map(Text, filter(None, [errors_line(statistics), findings.absorbed_line(model)]))
+    if joint := joint_grid(statistics, _MOST_JOINT):
+        yield ""
+        yield joint
+
+
+def _groups(model: TableModel) -> Iterator[RenderableType]:
+    assert model.groups
+    yield group_grid(model, _MOST_GROUPS, _MOST_GROUP_TERMS)
+    errors = "robust (HC3)" if model.errors.kind == ROBUST else "classical"
+    yield Text(f"Each estimate is given with its standard error, which is {errors}.")
+    if len(model.groups.index.levels) > _MOST_GROUPS or len(model.term_names) + model.has_intercept > _MOST_GROUP_TERMS:
+        yield Text("These are the first groups and terms; --json lists all", "dim")
 
 
 def _components(model: TableModel) -> Iterator[RenderableType]:

@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
@@ -11,7 +12,7 @@ from rich.text import Text
 
 from fitline.inference.statistics import Statistics
 from fitline.views.text import number, p_value, printable, score
-from fitline.views.wording import sentence
+from fitline.views.wording import errors_label, sentence
 
 _SHORTEST_FOLD = 12  # characters of a name
 
@@ -53,9 +54,24 @@ def coefficient_grid(statistics: Statistics, shown: Sequence[int] | None = None,
     return Grid([header[j] for j in used], [[row[j] for j in used] for row in rows])
 
 
+def joint_grid(statistics: Statistics, most: int | None = None) -> Grid | None:
+    """The clearest first."""
+    tests = sorted(
+        (test for test in statistics.joint_tests if not np.isnan(test.p)), key=lambda test: (test.p, -test.f)
+    )
+    rows = [[printable(test.column, 60), f"{test.terms:,}", number(test.f, 3), p_value(test.p)] for test in tests]
+    return Grid(["all the terms of", "terms", "F", "p"], rows[:most]) if rows else None
+
+
+def errors_line(statistics: Statistics) -> str | None:
+    return (
+        f"Standard errors: {printable(errors_label(statistics))}" if np.isfinite(statistics.std_error).any() else None
+    )
+
+
 def fit_lines(s: Statistics) -> list[str]:
     freedom = number(s.df_resid, 10 if s.df_resid % 1 == 0 else 5)
-    r2 = "R²" if s.is_centred else "R² (uncentred)"
+    r2 = "within R²" if s.is_within else "R²" if s.is_centred else "R² (uncentred)"
     figures = {r2: score(s.r2), f"adjusted {r2}": score(s.adj_r2), "AIC": number(s.aic, 6), "BIC": number(s.bic, 6)}
     lines = [", ".join(f"{name} {value}" for name, value in figures.items() if value)]
     if number(s.residual_std):
@@ -63,8 +79,9 @@ def fit_lines(s: Statistics) -> list[str]:
             f"Residual standard deviation {number(s.residual_std)} on {freedom} degrees of freedom ({s.rows:,} rows)"
         )
     if number(s.f):
+        freedom = f"{s.clusters - 1:,}" if s.clusters else freedom
         lines.append(f"F {number(s.f)} on {s.df_model:g} and {freedom} degrees of freedom, p {p_value(s.f_p)}")
-    return lines + [sentence(remark) for remark in s.remarks]
+    return [*lines, *filter(None, [errors_line(s)]), *(printable(sentence(remark)) for remark in s.remarks)]
 
 
 def as_text(*parts: RenderableType, width: int = 110) -> str:
@@ -75,4 +92,5 @@ def as_text(*parts: RenderableType, width: int = 110) -> str:
 
 
 def summary_text(statistics: Statistics) -> str:
-    return as_text(coefficient_grid(statistics), Text("\n" + "\n".join(fit_lines(statistics))))
+    joint: list[RenderableType] = ["", grid] if (grid := joint_grid(statistics)) else []
+    return as_text(coefficient_grid(statistics), *joint, Text("\n" + "\n".join(fit_lines(statistics))))

@@ -5,8 +5,10 @@ import shlex
 from collections.abc import Callable
 from string import Template
 
-from fitline.notes import Note, Option, Value
-from fitline.selection.folds import COPIES, GROUPS, LATER, REPLICATES, Validation
+from fitline.inference.covariance import CLUSTER, HAC, ROBUST
+from fitline.inference.statistics import Statistics
+from fitline.notes import Note, Option, Value, counted
+from fitline.selection.folds import COPIES, GROUPS, LATER, LEFT_OUT, REPLICATES, Validation
 from fitline.views.text import number
 
 Dialect = Callable[[Option], str]
@@ -58,5 +60,16 @@ def validation_label(validation: Validation) -> str:
         COPIES: f"{splits} folds, copies together",
         GROUPS: f"{splits} folds by {column}",
         LATER: f"on later {column}",
+        LEFT_OUT: "each row left out",
     }
     return labels.get(kind, f"{splits} folds")
+
+
+def errors_label(statistics: Statistics) -> str:
+    column = statistics.errors_column
+    labels = {
+        ROBUST: "robust (HC1)" if statistics.is_within else "robust (HC3)",
+        CLUSTER: f"clustered by {column} ({counted(statistics.clusters, 'cluster')})",
+        HAC: f"Newey–West in the order of {column} ({counted(statistics.lags, 'lag')})",
+    }
+    return labels.get(statistics.errors, "classical")

@@ -118,9 +118,8 @@ def coded_rows(prepared: Prepared, roles: ColumnRoles) -> OutlierRule | None:
             below, above = [code for code in codes[name] if code < 0], [code for code in codes[name] if code > 0]
             bounds[place] = max(below, default=2 * low - high), min(above, default=2 * high - low)
     targets = np.array(codes.get(roles.target, ()))
-    return OutlierRule(
-        bounds, partial(_has_target, np.log(targets) if prepared.preparation.log_target else targets), 1.0
-    )
+    with np.errstate(invalid="ignore"):
+        return OutlierRule(bounds, partial(_has_target, prepared.preparation.on_fitted_scale(targets)), 1.0)
 
 
 def _has_target(targets: Array, rows: Rows) -> Array:
@@ -137,7 +136,9 @@ def outliers_in(prepared: Prepared, rule: OutlierRule) -> Outliers:
         place = partial(Outlier, row, prepared.profile.files[file])
         if cell.column is not None:
             number = encodings[cell.column]
-            assert isinstance(number, Number)
+            if not isinstance(number, Number):
+                worst.append(place(preparation.names[cell.column], cell.value, FAR_FEATURE))
+                continue
             value = str(np.datetime64(int(cell.value + number.origin), "D")) if number.is_date else cell.value
             worst.append(place(number.column, value, FAR_FEATURE))
         else:

@@ -58,14 +58,14 @@ def held_out_sums(predictor: BasePredictor, selection: Selection) -> HeldOutSums
     """The sums of the winner's held-out errors."""
     held_out, baseline = selection.held_out, selection.baseline
     weight = float(baseline.weights.sum())
-    fitted = _errors(held_out.actual, held_out.predicted, held_out.weights)
+    fitted = error_sums(held_out.actual, held_out.predicted, held_out.weights)
     if fitted.weight < 0.999 * weight:  # these predictions are a sample, and the digests summed them all
         total = baseline.variance * weight
         fitted = replace(fitted.standing_for(weight), total_squares=total, squares=selection.winner.error * total)
-    if not (predictor.preparation and predictor.preparation.log_target):
+    if not (predictor.preparation and predictor.preparation.is_transformed):
         return HeldOutSums(fitted, fitted)
     actual, predicted = predictor.in_target_units(held_out.actual), predictor.in_target_units(held_out.predicted)
-    return HeldOutSums(fitted, _errors(actual, predicted, held_out.weights).standing_for(weight))
+    return HeldOutSums(fitted, error_sums(actual, predicted, held_out.weights).standing_for(weight))
 
 
 def training_scores(fit: AnyFit, sample: Rows | None) -> TrainingScores:
@@ -74,15 +74,15 @@ def training_scores(fit: AnyFit, sample: Rows | None) -> TrainingScores:
     rmse = mae = np.nan
     if sample is not None:
         actual, predicted = predictor.in_target_units(sample.targets), predictor.in_target_units(predictor(sample))
-        errors = _errors(actual, predicted, sample.selected_weights())
+        errors = error_sums(actual, predicted, sample.selected_weights())
         rmse, mae = errors.rmse, errors.mae
-    if not (predictor.preparation and predictor.preparation.log_target):
+    if not (predictor.preparation and predictor.preparation.is_transformed):
         rmse = float(np.sqrt(fit.squared_errors[0] / digest.weight))
     return TrainingScores(r_squared(fit.squared_errors, digest.total_squares, digest.rows), rmse, mae)
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _errors(actual: Array, predicted: Array, weights: Array) -> ErrorSums:
+def error_sums(actual: Array, predicted: Array, weights: Array) -> ErrorSums:
     errors = ErrorSums.of(actual, predicted, weights)
     assert errors
     return errors
@@ -94,9 +94,18 @@ def validation_notes(choice: Choice, splitting: Splitting, profile: Profile) -> 
     if folds.kind == LATER and not splitting.time:
         template = (
             "Errors at neighbouring values of $column go together, so the rows are a series, and the model is chosen "
-            "and scored on later rows. To predict between the rows that you have, use $shuffle."
+            "and scored on later rows. To predict between the rows that you have, use $shuffle. For standard errors "
+            "that allow for it, use $time."
         )
-        notes.append(note("series", template, column=str(folds.column), shuffle=Option("shuffle", True)))
+        notes.append(
+            note(
+                "series",
+                template,
+                column=str(folds.column),
+                shuffle=Option("shuffle", True),
+                time=Option("time", folds.column),
+            )
+        )
     if not profile.is_whole:
         template = (
             "Cross-validation, medians and MAE use a uniform sample of $sample rows. The final fit uses all $rows."

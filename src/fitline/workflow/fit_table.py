@@ -10,6 +10,7 @@ import polars as pl
 from fitline.core.progress import Progress, quietly
 from fitline.core.rows import Rows
 from fitline.core.terms import Terms
+from fitline.core.types import Array
 from fitline.diagnostics.data_checks import Subject, check_data
 from fitline.diagnostics.suspect_rows import suspects_of
 from fitline.errors import InputError
@@ -21,10 +22,12 @@ from fitline.features.markers import Markers
 from fitline.features.planning import plan_notes
 from fitline.features.preparation import KeyColumn, Preparation
 from fitline.features.profile import Profile
-from fitline.features.roles import assign_roles
+from fitline.features.roles import ColumnRoles
 from fitline.fitting.fit import Fit
 from fitline.fitting.spec import Spec
 from fitline.fitting.train import train
+from fitline.inference.statistics import doubts_on
+from fitline.notes import Note
 from fitline.outliers.rule import OutlierRule
 from fitline.reading import Table
 from fitline.selection.folds import Time
@@ -42,11 +45,15 @@ from fitline.workflow.cleaning import (
     without_outliers,
 )
 from fitline.workflow.findings import findings_of, validation_notes
+from fitline.workflow.fit_absorbed import fit_absorbed
+from fitline.workflow.fit_groups import fit_each_group
 from fitline.workflow.methods import choose_method
 from fitline.workflow.options import ADAPTIVE, FitOptions
 from fitline.workflow.outlier_findings import outlier_notes, robust_verdict, suspect_verdict
 from fitline.workflow.preparing import Prepared, Preparer
+from fitline.workflow.request import resolve
 from fitline.workflow.robust_degree import robust_spec
+from fitline.workflow.standard_errors import errors_of, errors_wanted
 from fitline.workflow.table_model import Origin, Outliers, TableModel
 
 
@@ -56,54 +63,82 @@ class TrainingRows:
 
     sample: pl.DataFrame
     rows: Rows  # the same, prepared
-    choice: Choice
+    actual: Array  # on the scale that was fitted
+    held_out: Array  # the predictions of those, each by a fit that did not see it
+    choice: Choice | None = None  # where there were folds
 
 
 def fit_table(
     table: Table, options: FitOptions, progress: Progress = quietly, on_cluster: bool = False
 ) -> tuple[TableModel, TrainingRows]:
-    roles = assign_roles(
-        table,
-        target=options.target,
-        weight=options.weight,
-        group=options.group,
-        time=options.time,
-        features=options.features,
-        drop=options.drop,
-    )
+    roles, options = resolve(table, options)
     with closing(Batches(table, roles.inputs, progress, on_cluster)) as batches:
         preparer = Preparer(roles, batches, options)
         if options.robust:
-            fitted = _robustly(preparer, progress)
-        elif options.keeps_every_row:
-            fitted = _plainly(preparer, progress)
-        else:
-            fitted = _without_errors(preparer, progress)
-    prepared, choice, outliers, are_decisive = fitted
+            return _cross_validated(_robustly(preparer, progress), preparer, table)
+        if not options.keeps_every_row:
+            return _cross_validated(_without_errors(preparer, progress), preparer, table)
+        prepared = preparer.prepare()
+        if prepared.absorbed or roles.by:
+            return _by_level(prepared, preparer, table)
+        return _cross_validated(_plainly(preparer, prepared, progress), preparer, table)
+
+
+def _cross_validated(fitted: _Fitted, preparer: Preparer, table: Table) -> tuple[TableModel, TrainingRows]:
+    (prepared, choice, outliers, are_decisive), roles, options = fitted, preparer.roles, preparer.options
     profile, preparation, rows = prepared.profile, prepared.preparation, prepared.sample(roles.key)
+    errors, line_errors = errors_of(choice.fit, errors_wanted(options, roles), prepared)
     notes = [
         *([] if are_decisive else outlier_notes(outliers, preparation, options.robust)),
-        *profile.notes,
-        *prepared.usable.notes,
-        *plan_notes(preparation, roles, profile),
+        *_reading_notes(prepared, roles),
         *check_data(Subject(choice.fit, preparation, profile, roles.inputs, has_outliers=are_decisive)),
         *validation_notes(choice, _splitting(preparer, prepared), profile),
+        *(doubts_on(line_errors) if isinstance(choice.fit, Fit) and choice.fit.has_digest else ()),
     ]
     findings = findings_of(choice, rows, profile, outliers, notes)
     if are_decisive:
         findings = replace(findings, verdict=suspect_verdict(findings.verdict, outliers))
     if options.robust:
         findings = replace(findings, verdict=robust_verdict(findings.verdict, outliers, profile.rows))
-    left_out = prepared.usable.left_out
-    origin = Origin(
+    model = TableModel(choice.fit, findings, _origin(prepared, table, options), errors, line_errors)
+    held_out = choice.selection.held_out
+    return model, TrainingRows(profile.sample, rows, held_out.actual[:, 0], held_out.predicted[:, 0], choice)
+
+
+def _by_level(prepared: Prepared, preparer: Preparer, table: Table) -> tuple[TableModel, TrainingRows]:
+    """With absorbed effects, or for each group."""
+    roles, options = preparer.roles, preparer.options
+    _refuse_gaps_in_key(roles.key, prepared.profile)
+    wanted, notes, origin = (
+        errors_wanted(options, roles),
+        _reading_notes(prepared, roles),
+        _origin(prepared, table, options),
+    )
+    if roles.by:
+        spec = _candidates(prepared, options).spec
+        pooled, groups, findings, predictions = fit_each_group(prepared, spec, roles.by.name, wanted, notes)
+        model = TableModel(pooled, findings, origin, wanted, wanted, groups=groups)
+    else:
+        fit, absorbed, errors, findings, predictions = fit_absorbed(prepared, wanted, notes)
+        findings = replace(findings, notes=[*findings.notes, *doubts_on(errors)])
+        model = TableModel(fit, findings, origin, errors, errors, absorbed=absorbed)
+    rows = prepared.sample()
+    return model, TrainingRows(prepared.profile.sample, rows, rows.targets[:, 0], predictions.left_out)
+
+
+def _reading_notes(prepared: Prepared, roles: ColumnRoles) -> list[Note]:
+    return [*prepared.profile.notes, *prepared.usable.notes, *plan_notes(prepared.preparation, roles, prepared.profile)]
+
+
+def _origin(prepared: Prepared, table: Table, options: FitOptions) -> Origin:
+    profile, preparation, left_out = prepared.profile, prepared.preparation, prepared.usable.left_out
+    return Origin(
         layout=table.names,
         conventions=table.conventions,
         shuffle=bool(options.shuffle),
         constants=[constant_of(column, profile) for column, reason in left_out.items() if reason == CONSTANT],
-        markers=Markers([*(column.name for column in preparation.columns), roles.target], []).with_rows(profile),
+        markers=Markers([*(column.name for column in preparation.columns), preparation.target], []).with_rows(profile),
     )
-    model = TableModel(choice.fit, findings, origin)
-    return model, TrainingRows(profile.sample, rows, choice)
 
 
 class _Fitted(NamedTuple):
@@ -124,9 +159,8 @@ def _without_errors(preparer: Preparer, progress: Progress) -> _Fitted:
     return _Fitted(prepared, choice, found.set_aside(coded))
 
 
-def _plainly(preparer: Preparer, progress: Progress) -> _Fitted:
+def _plainly(preparer: Preparer, prepared: Prepared, progress: Progress) -> _Fitted:
     """The fit of every row as it is, which only names its outliers."""
-    prepared = preparer.prepare()
     choice = _choose(_candidates(prepared, preparer.options), preparer, prepared, progress)
     numbers, fit = as_numbers(prepared), choice.fit
     if numbers is not prepared:  # a line through those stands in for the model, which reads only codes
@@ -183,6 +217,14 @@ def _splitting(preparer: Preparer, prepared: Prepared) -> Splitting:
     return table_splitting(preparer.roles.key, prepared.preparation, prepared.profile, seed, shuffle)
 
 
+def _refuse_gaps_in_key(key: KeyColumn | None, profile: Profile) -> None:
+    if key and profile.gaps[key.name]:
+        flag = "--time" if key.is_time else "--group"
+        raise InputError(
+            f"{flag} needs a value in every row, but {key.name} has gaps. Fill them, or add --missing drop."
+        )
+
+
 def table_splitting(
     key: KeyColumn | None, preparation: Preparation, profile: Profile, seed: int = 0, shuffle: bool = False
 ) -> Splitting:
@@ -190,11 +232,7 @@ def table_splitting(
     splitting = Splitting(folds=min(FOLDS, profile.rows), seed=seed, shuffle=shuffle, coded_levels=levels)
     if not key:
         return splitting
-    if profile.gaps[key.name]:
-        flag = "--time" if key.is_time else "--group"
-        raise InputError(
-            f"{flag} needs a value in every row, but {key.name} has gaps. Fill them, or add --missing drop."
-        )
+    _refuse_gaps_in_key(key, profile)
     if key.is_time:
         return replace(splitting, time=Time(key.name, preparation.number_places.get(key.name)))
     return replace(splitting, group=key.name)

@@ -38,7 +38,8 @@ def choose_method(
     if has_codes:
         selection = replace(selection, trials=[])
     progress("Fitting", None)
-    fit, on_sample = train_adaptive(spec, source), None
+    assert selection.adaptive
+    fit, on_sample = train_adaptive(selection.adaptive, source), None
     if sample and (selection.winner.excess > _SLIGHT_GAP or not is_typical(sample.rows, fit)):
         folds = selection.folds.for_all_rows(source, splitting.seed)  # since the sample cannot speak for that fit
         line = select(Candidates.named(spec.line), source, folds, progress)

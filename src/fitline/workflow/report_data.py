@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.diagnostics.effects import Effect, important_effects
 from fitline.fitting.adaptive import AdaptiveFit, AdaptiveSpec
@@ -14,9 +15,11 @@ from fitline.selection.adaptive import learn_adaptive
 from fitline.selection.learning import DEFAULT_SIZES, Scores, learn, listed_slices, scores_of
 from fitline.selection.search import SMALL_TERMS
 from fitline.solvers.normal import NormalEquation
+from fitline.workflow.choosing import Choice
 from fitline.workflow.fit_table import TrainingRows
+from fitline.workflow.table_model import TableModel
 
-_FEW_ROWS = 2000
+_MOST_SEARCHED = 10_000  # rows, over all the splits of an adaptive learning curve
 
 
 class ReportData(NamedTuple):
@@ -26,18 +29,19 @@ class ReportData(NamedTuple):
     effects: list[Effect]
 
 
-def report_data(training: TrainingRows) -> ReportData:
-    fit, held_out = training.choice.fit, training.choice.selection.held_out
+def report_data(model: TableModel, training: TrainingRows) -> ReportData:
+    fit = model.fit
     specs: list[Spec | AdaptiveSpec] = [fit.spec]
     if isinstance(fit, AdaptiveFit):
         specs += [fit.spec.line] if fit.has_digest else []
     elif fit.degree > 1:
         specs.append(_line(fit.spec))
+    has_own_effects = isinstance(fit, AdaptiveFit) or model.groups
     return ReportData(
-        curves=[_learning_curve(spec, training) for spec in specs],
-        actual=fit.predictor.in_target_units(held_out.actual[:, 0]),
-        predicted=fit.predictor.in_target_units(held_out.predicted[:, 0]),
-        effects=[] if isinstance(fit, AdaptiveFit) else important_effects(fit.predictor, training.sample),
+        curves=[_learning_curve(spec, training.rows, training.choice) for spec in specs] if training.choice else [],
+        actual=fit.predictor.in_target_units(training.actual),
+        predicted=fit.predictor.in_target_units(training.held_out),
+        effects=[] if has_own_effects else important_effects(fit.predictor, training.sample),
     )
 
 
@@ -47,12 +51,12 @@ def _line(spec: Spec) -> Spec:
     return line if spec.is_sparse else replace(line, penalty=None)
 
 
-def _learning_curve(spec: Spec | AdaptiveSpec, training: TrainingRows) -> Scores:
-    selection = training.choice.on_sample or training.choice.selection
-    splits = selection.folds.row_numbers(training.rows)
+def _learning_curve(spec: Spec | AdaptiveSpec, rows: Rows, choice: Choice) -> Scores:
+    selection = choice.on_sample or choice.selection
+    splits = selection.folds.row_numbers(rows)
     sizes, slices = listed_slices(splits, DEFAULT_SIZES, np.random.default_rng(0))
     if isinstance(spec, AdaptiveSpec):  # each point of which is a whole search
-        slices = islice(slices, 2 if len(training.rows) > _FEW_ROWS else None)
-        return scores_of(learn_adaptive(spec, training.rows, slices), sizes, "r2", None, pooled=True)
+        slices = islice(slices, max(_MOST_SEARCHED // len(rows), 1))
+        return scores_of(learn_adaptive(spec, rows, slices), sizes, "r2", None, pooled=True)
     rough = bool(spec.penalty and not spec.is_sparse) and spec.terms.size > SMALL_TERMS
-    return scores_of(learn(spec, training.rows, slices, rough), sizes, "r2", spec.degree, pooled=True)
+    return scores_of(learn(spec, rows, slices, rough), sizes, "r2", spec.degree, pooled=True)

@@ -18,13 +18,16 @@ from fitline.fitting.adaptive import AdaptiveFit, AnyFit
 from fitline.fitting.fit import Fit
 from fitline.fitting.penalties import Penalty
 from fitline.fitting.train import least_squares
+from fitline.inference.covariance import Errors
 from fitline.inference.statistics import Statistics, summarise, summarise_adaptive
 from fitline.notes import Note
 from fitline.reading import Conventions
 from fitline.selection.folds import Validation
 from fitline.selection.scores import ErrorSums
+from fitline.workflow.by_level import Absorbed, Groups
 from fitline.workflow.options import ADAPTIVE, POLYNOMIAL
 
+_CLASSICAL = Errors()
 REASONS = FAR_TARGET, FAR_FEATURE, CODE = "far target", "far feature", "code"
 
 
@@ -113,6 +116,22 @@ class TableModel(Picklable):
     fit: AnyFit
     findings: Findings
     origin: Origin
+    errors: Errors = _CLASSICAL
+    line_errors: Errors = _CLASSICAL  # of the plain degree-1 fit
+    absorbed: Absorbed | None = None  # the fit is then of what these effects leave
+    groups: Groups | None = None
+
+    @property
+    def degree(self) -> int:
+        return self.fit.degree * self.preparation.degree
+
+    @property
+    def has_intercept(self) -> bool:
+        return isinstance(self.fit, AdaptiveFit) or bool(self.fit.spec.fit_intercept)
+
+    @property
+    def within_r2(self) -> float | None:
+        return self.statistics.r2 if self.absorbed else None
 
     @property
     def preparation(self) -> Preparation:
@@ -158,7 +177,7 @@ class TableModel(Picklable):
     def statistics(self) -> Statistics:
         if isinstance(self.fit, AdaptiveFit):
             return summarise_adaptive(self.fit, self.term_names)
-        return summarise(self.fit, self.term_names)
+        return summarise(self.fit, self.term_names, errors=self.errors, sources=self.preparation.sources)
 
     @cached_property
     def line_statistics(self) -> Statistics | None:
@@ -167,7 +186,8 @@ class TableModel(Picklable):
             return None
         if isinstance(self.fit, Fit) and self.fit.degree == 1 and not self.fit.spec.penalty:
             return self.statistics
-        return summarise(least_squares(self.fit, 1), self.preparation.names)
+        names, sources = self.preparation.names, self.preparation.sources
+        return summarise(least_squares(self.fit, 1), names, errors=self.line_errors, sources=sources)
 
     @cached_property
     def equation_digits(self) -> int:

@@ -92,7 +92,7 @@ def _under(new: AnyFit, old: AnyFit, held_out: HeldOutSums) -> HeldOutSums:
     fitted, in_units = (sums.standing_for(old.seen.weight) for sums in held_out)
     squares = EarlierRows.of(old, new, fitted.squares).after
     to_units = 1.0
-    if new.spec.preparation and new.spec.preparation.log_target:  # where an error is a share of the target
+    if new.spec.preparation and new.spec.preparation.is_transformed:  # where an error is a share of the target
         to_units = float(in_units.mean[0] ** 2) if fitted.is_exact else in_units.mse / fitted.mse
     return HeldOutSums(fitted.with_squares(squares), in_units.with_squares(squares * to_units))
 
@@ -118,6 +118,6 @@ def _current(earlier: list[Note], preparation: Preparation) -> list[Note]:
         if each.code == "left_out" and isinstance(columns := each.values.get("columns"), list):
             if still_out := [column for column in columns if column not in in_use]:
                 notes.append(replace(each, values={"columns": still_out}))
-        elif each.code not in ("categories", "filled_gaps", "sample"):
+        elif each.code not in ("categories", "filled_gaps", "sample", "few_clusters"):
             notes.append(each)
     return notes

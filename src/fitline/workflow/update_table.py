@@ -14,13 +14,13 @@ from fitline.diagnostics.surprise import refuse_surprising_rows
 from fitline.diagnostics.verdict import FEWEST_ROWS
 from fitline.errors import InputError
 from fitline.features.batches import Batches, PreparedRows
-from fitline.features.encoding import Column
 from fitline.features.growth import Growth, grow
 from fitline.features.preparation import KeyColumn, inputs_of
 from fitline.features.profile import profile_table
-from fitline.fitting.adaptive import AdaptiveFit, AnyFit
+from fitline.fitting.adaptive import AdaptiveFit, AdaptiveSpec, AnyFit
 from fitline.fitting.train import refuse_inexact_update, widened
 from fitline.fitting.train_adaptive import widened_adaptive
+from fitline.inference.statistics import doubts_on
 from fitline.reading import Table
 from fitline.selection.folds import GROUPS, LATER
 from fitline.selection.recalibration import EarlierRows
@@ -38,6 +38,11 @@ def update_table(model: TableModel, table: Table, force: bool = False, progress:
 
     Unless `force` is set, rows that it holds already, or plainly does not describe, are refused.
     """
+    if model.absorbed or model.groups:
+        raise InputError(
+            "Rows cannot be added to a model with absorbed effects, or with one for each group. "
+            "Fit all the rows again, old and new together."
+        )
     refuse_inexact_update(model.fit)
     preparation, origin = model.preparation, model.origin
     if preparation.weight and not table.has(preparation.weight):
@@ -49,7 +54,7 @@ def update_table(model: TableModel, table: Table, force: bool = False, progress:
     key = _key_in(table, model)
     inputs = [*preparation.inputs, *inputs_of(constants, preparation.local_time), *([key.name] if key else [])]
     with closing(Batches(table, inputs, progress)) as batches:
-        watched = [*preparation.columns, *constants, Column(preparation.target, "number")]
+        watched = [*preparation.watched, *constants]
         profile = profile_table(batches, watched, preparation.row_filter)
         profile.remarks.check(table.find(name) for name in preparation.inputs if table.has(name))
         if not force:
@@ -78,7 +83,10 @@ def update_table(model: TableModel, table: Table, force: bool = False, progress:
         splitting = replace(splitting, time=alone.folds.time)
     extension = calibrate_further(old, new, rows, splitting)
     findings = updated_findings(model.findings, old, extension, alone, profile)
-    return TableModel(extension.fit, with_update_notes(findings, growth, profile, key), origin)
+    errors = model.errors._replace(covariance=None)  # which would need the earlier rows
+    findings = with_update_notes(findings, growth, profile, key)
+    findings = replace(findings, update_notes=[*findings.update_notes, *doubts_on(errors)])
+    return TableModel(extension.fit, findings, origin, errors, errors)
 
 
 def _judged_alone(old: AnyFit, new: AnyFit, rows: Rows, splitting: Splitting, progress: Progress) -> Selection | None:
@@ -101,7 +109,8 @@ def _key_in(table: Table, model: TableModel) -> KeyColumn | None:
 def _with_room_for(growth: Growth, fit: AnyFit) -> AnyFit:
     """The fit under the grown preparation, in which the further columns have no effect yet."""
     if isinstance(fit, AdaptiveFit):
-        grown = replace(fit.spec, n_columns=len(growth.values), preparation=growth.preparation)
+        trend = None if fit.spec.trend is None else int(growth.places[fit.spec.trend])
+        grown = AdaptiveSpec(len(growth.values), fit.spec.seed, growth.preparation, trend)
         return widened_adaptive(fit, grown, Widening(grown.line.terms, growth.places, growth.values))
     old = fit.spec.terms
     assert fit.spec.preparation

@@ -15,16 +15,16 @@ from fitline.core.rows import Rows
 from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.features.batches import numbered
-from fitline.features.encoding import Column, numbers_of
+from fitline.features.encoding import Column, Doubt, numbers_of
 from fitline.features.preparation import Features, Preparation
 from fitline.features.row_filter import Tally
 from fitline.fitting.fit import Fit
 from fitline.fitting.robust import weighing_of
 from fitline.inference.intervals import Intervals
-from fitline.inference.stand_ins import stand_in_variance
 from fitline.notes import Note, note
 from fitline.reading import TYPED, Expected, Kind, ReadOptions, Table, open_table
 from fitline.selection.scores import ErrorSums
+from fitline.workflow.predicting import predictions, with_intervals
 from fitline.workflow.table_model import TableModel
 
 RESULTS = ("prediction", "lower", "upper", "flag")
@@ -68,7 +68,7 @@ def _ranges(model: TableModel) -> dict[str, tuple[float, float]]:
     places = preparation.number_places.items()
     ranges = {name: (margins.ranges.low[place], margins.ranges.high[place]) for name, place in places}
     reach = 2 * np.sqrt(margins.total_squares[0] / margins.weight)
-    low, high = preparation.in_target_units(margins.target_mean[0] + np.array([-reach, reach]))
+    low, high = np.sort(preparation.in_target_units(margins.target_mean[0] + np.array([-reach, reach])))
     return ranges | {preparation.target: (low, high)}
 
 
@@ -79,14 +79,13 @@ class Predicted(NamedTuple):
 
 def predict(model: TableModel, table: Table) -> Predicted:
     """One prediction for each row, in the target's units."""
-    predictor, doubtful = model.fit.predictor, Counter[str]()
-    values = [np.zeros(0)]
+    values, doubtful = [np.zeros(0)], Counter[str]()
     for frame in table.batches(model.preparation.feature_inputs):
-        features = model.preparation.features(frame)
-        doubtful.update(_doubt_counts(features))
-        values.append(predictor(Rows(features.columns))[:, 0])
+        predicted, doubts = predictions(model, frame)
+        doubtful.update(_doubt_counts(doubts))
+        values.append(predicted)
     notes = table.remarks.notes + _doubt_notes(doubtful)
-    return Predicted(predictor.in_target_units(np.concatenate(values)), notes)
+    return Predicted(np.concatenate(values), notes)
 
 
 def prediction_frames(
@@ -106,9 +105,9 @@ def prediction_frames(
         features = preparation.features(frame)
         weights = np.where(numbers_of(frame, weight) > 0, numbers_of(frame, weight), np.nan) if weight else None
         rows = Rows(features.columns, weights=weights)
-        bounds = intervals(rows, stand_in_variance(model.fit, preparation, features))[:, 0]
-        lower, middle, upper = map(_finite_or_null, preparation.in_target_units(bounds).T)
-        results = dict(zip(RESULTS, (middle, lower, upper, _flags(model, features)), strict=True))
+        bounds, doubts = with_intervals(model, frame, features, rows, intervals)
+        lower, middle, upper = map(_finite_or_null, bounds.T)
+        results = dict(zip(RESULTS, (middle, lower, upper, _flags(model, features, doubts)), strict=True))
         if robust and is_weighed:
             results["robust_weight"] = _robust_weights(robust, preparation, frame, rows)
         echoed = {f"{name} (input)" if name in results else name: batch.get_column(name) for name in table.names}
@@ -119,7 +118,7 @@ def prediction_frames(
 @np.errstate(divide="ignore", invalid="ignore")
 def _robust_weights(fit: Fit, preparation: Preparation, frame: pl.DataFrame, rows: Rows) -> pl.Series:
     actual = numbers_of(frame, preparation.target)
-    y = np.log(actual) if preparation.log_target else actual
+    y = preparation.on_fitted_scale(actual)
     precisions = np.ones(len(y)) if rows.weights is None else rows.weights
     is_known = np.isfinite(y + precisions) & ~np.isin(actual, preparation.target_codes)
     weights = np.full(len(y), np.nan)
@@ -136,10 +135,10 @@ def _finite_or_null(values: Array) -> pl.Series:
     return pl.Series(np.where(np.isfinite(values), values, np.nan)).fill_nan(None)
 
 
-def _flags(model: TableModel, features: Features) -> pl.Series:
+def _flags(model: TableModel, features: Features, doubts: list[Doubt]) -> pl.Series:
     """Why each row is doubtful, or null. A reason starts with our words, so that no name can start a formula."""
     ranges = model.fit.trusted_ranges
-    reasons = {doubt.reason: doubt.rows for _, doubt in features.doubts}
+    reasons = {doubt.reason: doubt.rows for doubt in doubts}
     for owner, values, low, high in zip(
         model.preparation.owners, features.columns, ranges.low, ranges.high, strict=True
     ):
@@ -158,26 +157,25 @@ class Measured(NamedTuple):
 
 def measure(model: TableModel, table: Table, progress: Progress = quietly) -> Measured:
     """The errors in the target's own units, and notes on rows that were dropped or doubtful."""
-    predictor = model.fit.predictor
-    preparation = replace(model.preparation, weight=_weight_in(table, model), log_target=False)
+    preparation = replace(model.preparation, weight=_weight_in(table, model))
+    row_filter = replace(preparation.row_filter, positive_target=False, defined={})
     total: ErrorSums | None = None
     tally, doubtful = Tally(), Counter[str]()
     for frame in numbered(table.batches(preparation.inputs)):
-        if (kept := preparation.row_filter.apply(frame, tally)).height:
-            features = preparation.features(kept)
-            doubtful.update(_doubt_counts(features))
+        if (kept := row_filter.apply(frame, tally)).height:
+            predicted, doubts = predictions(model, kept)
+            doubtful.update(_doubt_counts(doubts))
             actual = numbers_of(kept, preparation.target)[:, None]
             weights = numbers_of(kept, preparation.weight) if preparation.weight else np.ones(kept.height)
-            predicted = predictor.in_target_units(predictor(Rows(features.columns)))
-            total = merge(total, ErrorSums.of(actual, predicted, weights))
+            total = merge(total, ErrorSums.of(actual, predicted[:, None], weights))
         progress("Scoring", table.fraction_read())
     if total is None:
         raise InputError(f"No row is left to score: {', '.join(tally.reasons)}. Check the table.")
     return Measured(total, table.remarks.notes + tally.notes + _doubt_notes(doubtful))
 
 
-def _doubt_counts(features: Features) -> dict[str, int]:
-    return {doubt.reason: int(doubt.rows.sum()) for _, doubt in features.doubts}
+def _doubt_counts(doubts: list[Doubt]) -> dict[str, int]:
+    return {doubt.reason: int(doubt.rows.sum()) for doubt in doubts}
 
 
 def _doubt_notes(doubtful: Counter[str]) -> list[Note]:

@@ -1,0 +1,147 @@
+"""The covariance of least squares' coefficients where errors are uneven, clustered, or go together in time.
+
+Degrees of freedom and small-sample factors are those of R's fixest.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.core.digest import merge, require_rows
+from fitline.core.evaluation import Evaluator
+from fitline.core.keyed_sums import KeyedSums
+from fitline.core.rows import Rows, Source
+from fitline.core.subsets import mapped
+from fitline.core.threads import blas_for, spread
+from fitline.core.types import Array
+from fitline.errors import InputError
+from fitline.fitting.fit import Fit
+
+KINDS = CLASSICAL, ROBUST, CLUSTER, HAC = "classical", "robust", "cluster", "hac"
+_MOST_TIMED_ROWS, _BLOCKS = 4_000_000, 1_000_000  # with more rows, times are rounded to so many blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    root: Array  # the covariance of θ, in the digest's basis, is `root @ root.T`
+    freedom: float  # of its t and F tests
+    count: int = 0  # of clusters or times
+    lags: int = 0
+
+
+class Errors(NamedTuple):
+    """A kind of standard errors. Any but the classical ones need the rows, and are withheld without a `covariance`."""
+
+    kind: str = CLASSICAL
+    column: str | None = None  # of the clusters or the times, which the rows carry as their keys
+    covariance: Covariance | None = None
+
+
+class Counts(NamedTuple):
+    """What the small-sample factors count."""
+
+    rows: int
+    coefficients: float
+
+
+def classical(fit: Fit, target: int) -> Covariance:
+    return Covariance(fit.system.root * np.sqrt(fit.noise_variance[target]), fit.freedom)
+
+
+def sandwich(fit: Fit, source: Source, errors: Errors, target: int = 0, absorbed: Counts | None = None) -> Errors:
+    """From a least-squares fit and its rows again. Robust errors are HC3, or HC1 beside `absorbed` effects."""
+    return errors._replace(covariance=_covariance(fit, source, errors, target, absorbed))
+
+
+def _covariance(fit: Fit, source: Source, errors: Errors, target: int, absorbed: Counts | None) -> Covariance:
+    n, k = absorbed or Counts(fit.seen.rows, fit.seen.rows - fit.freedom)
+    scores, left = _Scores(fit, target), n - k if n > k else np.nan
+    with blas_for(fit.spec.terms.size):
+        if errors.kind == ROBUST:
+            meat = source.reduce(partial(_robust_meat, scores, not absorbed), add)
+            return Covariance(_root(fit, meat) * np.sqrt(n / left), n - k)
+        key = None
+        if errors.kind == HAC:
+            source = mapped(source, _numbered)
+            key = _time_key(source)
+        found = require_rows(source.reduce(partial(_keyed_scores, scores, key), merge))
+        count, lags, sums = len(found.keys), 0, found.sums
+        if count < 2:
+            raise InputError(f"{errors.column} has only one value, which gives no standard errors. Choose another.")
+        meat = sums.T @ sums
+        if key:
+            lags, sums = int(count**0.25), sums[np.argsort(found.keys.view(np.float64))]
+            for lag in range(1, lags + 1):
+                lagged = (1 - lag / (lags + 1)) * (sums[lag:].T @ sums[:-lag])
+                meat += lagged + lagged.T
+        return Covariance(_root(fit, meat) * np.sqrt((n - 1) / left * count / (count - 1)), count - 1, count, lags)
+
+
+def _root(fit: Fit, meat: Array) -> Array:
+    variances, axes = np.linalg.eigh(meat)
+    return np.asarray(fit.system.root @ (axes * np.sqrt(np.maximum(variances, 0))))
+
+
+class _Scores:
+    """Each row's pull on the coefficients, in directions in which the terms are orthonormal, so no digit is lost."""
+
+    def __init__(self, fit: Fit, target: int) -> None:
+        self._predictor, self._target, self.size = fit.predictor, target, fit.system.root.shape[1]
+        self._directions = Evaluator(fit.digest.basis, fit.system.root)
+
+    def __call__(self, chunk: Rows) -> tuple[Array, Array]:
+        """Rows × directions, and the factor on each row that makes it that pull."""
+        errors = chunk.targets[:, self._target] - self._predictor(chunk)[:, self._target]
+        return self._directions(chunk), chunk.selected_weights() * errors
+
+    def each[T](self, work: Callable[[Rows], T], rows: Rows) -> Iterator[T]:
+        spans = rows.spans(cells=2 * (rows.n_columns + self.size))
+        return spread(lambda span: work(rows.chunk(span).without_zero_weights()), spans)
+
+
+def _robust_meat(scores: _Scores, by_leverage: bool, rows: Rows) -> Array:
+    def meat(chunk: Rows) -> Array:
+        directions, pulls = scores(chunk)
+        if by_leverage:  # a row of leverage 1 fits itself, and has no error to go by
+            rest = 1 - chunk.selected_weights() * np.einsum("ij,ij->i", directions, directions)
+            pulls = pulls / np.where(rest > 1e-10, rest, np.inf)
+        directions *= pulls[:, None]
+        return np.asarray(directions.T @ directions)
+
+    return sum(scores.each(meat, rows), np.zeros((scores.size, scores.size)))
+
+
+def _keyed_scores(scores: _Scores, key: Callable[[Array], Array] | None, rows: Rows) -> KeyedSums | None:
+    def sums(chunk: Rows) -> KeyedSums | None:
+        assert chunk.keys is not None
+        directions, pulls = scores(chunk)
+        directions *= pulls[:, None]
+        return KeyedSums.of(key(chunk.keys) if key else chunk.keys, directions)
+
+    return reduce(merge, scores.each(sums, rows), None)
+
+
+def _numbered(rows: Rows) -> Rows:
+    """Rows with no times stand in their own order."""
+    return rows if rows.keys is not None else replace(rows, keys=rows.offset + np.arange(len(rows), dtype=float))
+
+
+def _time_key(source: Source) -> Callable[[Array], Array]:
+    if len(source) <= _MOST_TIMED_ROWS:
+        return partial(_time_bits, 0.0, 0.0)
+    ends = source.reduce(_first_and_last, add)
+    return partial(_time_bits, min(ends), (max(ends) - min(ends)) / _BLOCKS)
+
+
+def _first_and_last(rows: Rows) -> list[float]:
+    assert rows.keys is not None
+    return [float(rows.keys.min()), float(rows.keys.max())] if len(rows) else []
+
+
+def _time_bits(start: float, step: float, times: Array) -> Array:
+    rounded = np.floor((times - start) / step) if step else times
+    return np.add(rounded, 0.0, dtype=np.float64).view(np.uint64)  # adding turns -0.0 into 0.0
