@@ -20,6 +20,7 @@ SUITES = {
     "lasso": "resistant",
     "screening": "resistant",
     "bad_rows": "resistant",
+    "inference": "inference",
     "boosting": "boosting",
     "adaptive": "boosting",
     "quality": "tables",

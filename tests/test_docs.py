@@ -23,7 +23,7 @@ def test_snippets_run(page, in_a_checkout):
     exec(compile("\n".join(blocks(page, "python")), page, "exec"), {})
 
 
-@pytest.mark.parametrize("page", ["README.md", "command-line.md"])
+@pytest.mark.parametrize("page", ["README.md", "command-line.md", "inference.md"])
 def test_commands_run(page, cli, in_a_checkout):
     lines = [shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines()]
     commands = [line[1:] for line in lines if line[0] == "fitline"]
@@ -33,7 +33,7 @@ def test_commands_run(page, cli, in_a_checkout):
 
 
 def test_the_docs_and_the_help_name_the_same_flags(cli):
-    helped = "".join(cli(command, "--help").out for command in ("fit", "predict", "score", "show", "update"))
+    helped = "".join(cli(command, "--help").out for command in ("fit", "predict", "score", "show", "update", "compare"))
     written = "".join(PAGES[page].read_text("utf-8") for page in ("command-line.md", "files.md"))
     assert set(re.findall(r"--[a-z][a-z-]+", helped)) - {"--help"} == set(re.findall(r"--[a-z][a-z-]+", written))
 

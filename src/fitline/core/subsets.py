@@ -10,6 +10,7 @@ import numpy as np
 
 from fitline.core.keys import Key, given_key, scramble
 from fitline.core.rows import Rows, Source, spaced
+from fitline.core.threads import spread
 from fitline.core.types import Array
 
 Subset = Callable[[Rows], Array]  # from a chunk to the positions in it that are selected
@@ -140,7 +141,9 @@ def in_memory(source: Source, is_local: bool) -> Source:
     """The rows themselves if they are few enough, which spares their reading in each of many passes."""
     if isinstance(source, Rows) or not is_local or len(source) * (source.n_columns + 3) > _MOST_HELD_CELLS:
         return source
-    return joined(source.reduce(lambda rows: [rows], add))
+    chunks = source.reduce(lambda rows: [rows], add)
+    columns = spread(lambda j: np.concatenate([chunk.column(j) for chunk in chunks]), range(source.n_columns))
+    return joined(chunks, list(columns))
 
 
 @dataclass(frozen=True)
@@ -175,11 +178,11 @@ def collect(source: Source, subset: Subset) -> Rows:
     return joined(source.reduce(partial(_gather, subset), add))
 
 
-def joined(chunks: list[Rows]) -> Rows:
-    """The rows of several chunks, as one."""
+def joined(chunks: list[Rows], x: list[Array] | None = None) -> Rows:
+    """The rows of several chunks, as one. Their features may have been joined already, as `x`."""
     first = chunks[0]
     return Rows(
-        x=np.vstack([chunk.matrix() for chunk in chunks]),
+        x=x or np.vstack([chunk.matrix() for chunk in chunks]),
         y=np.vstack([chunk.targets for chunk in chunks]),
         weights=None if first.weights is None else np.concatenate([chunk.selected_weights() for chunk in chunks]),
         names=first.names,

@@ -98,7 +98,7 @@ def weigh_update(
 def weigh_left_out(train_r2: float, cv_r2: float, spread: float, rows: int) -> Evidence:
     """The evidence on a model that is scored by leaving out each of so many rows. No rival is tried."""
     has_signal = _beats_chance(1 - cv_r2, 1, rows) or train_r2 - cv_r2 > _CLEAR_R2
-    return Evidence(train_r2, cv_r2, spread, train_r2 - cv_r2, has_signal, best_degree=1)
+    return Evidence(train_r2, cv_r2, spread, train_r2 - cv_r2, has_signal, best_degree=1, setting="")
 
 
 def _gap(train_r2: float, cv_r2: float, excess: float, is_forecast: bool) -> float:

@@ -24,6 +24,7 @@ class Evidence:
     beats_last_value: bool = True  # of a series
     gain: float = 0.0  # the cross-validated R² that a higher degree or a lower penalty would add
     rivals_tried: bool = False
+    setting: str = "Across the folds, "  # in which the scores were taken
     is_stale: bool = False  # the degree was chosen on far fewer rows than the model has now
     richer: Note | None = None  # the step to a richer model that does clearly better
     safer: Note | None = None  # the step to a simpler one that does better
@@ -49,7 +50,7 @@ def judge(evidence: Evidence) -> Verdict:
     doubling_gain = min(max(evidence.gap, 0) / 4, 1 - evidence.cv_r2)
     verdict, finding, step = _rule(evidence, doubling_gain)
     held_out = "later" if evidence.is_forecast else "held-out"
-    scores = f"Across the folds, R² is $train on training rows and $held_out on {held_out} rows"
+    scores = f"{evidence.setting}R² is $train on training rows and $held_out on {held_out} rows"
     return Verdict(
         verdict=verdict,
         evidence=note(verdict, finding.replace("$scores", scores), train=evidence.train_r2, held_out=evidence.cv_r2),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -13,12 +13,15 @@ from fitline.features.encoding import GAP, UNSEEN, labels_of, numbers_of
 from fitline.features.row_filter import RowFilter, Tally
 from fitline.reading import Table, cells_of
 
+_WAITING = 2_000_000  # rows
+
 
 def comparable(frame: pl.DataFrame, name: str) -> pl.Series:
     """A column of text without its case or a final period, or else as numbers. A gap is a level too."""
     if frame.schema[name] == pl.String:
         return labels_of(frame, name).str.to_lowercase().str.strip_suffix(".")
-    return pl.Series("cells", numbers_of(frame, name)).fill_nan(np.inf)
+    numbers = numbers_of(frame, name)
+    return pl.Series("cells", np.nan_to_num(numbers, nan=np.inf) if frame.get_column(name).has_nulls() else numbers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +32,29 @@ class LevelIndex:
 
     def codes(self, frame: pl.DataFrame) -> Array:
         """Each row's place among the levels, or UNSEEN."""
-        places = pl.int_range(len(self.levels), dtype=pl.Int32, eager=True)
-        return comparable(frame, self.column).replace_strict(self.levels, places, default=UNSEEN).to_numpy()
+        cells = comparable(frame, self.column)
+        if self._by_number is None or cells.dtype == pl.String:
+            places = pl.int_range(len(self.levels), dtype=pl.Int32, eager=True)
+            return cells.replace_strict(self.levels, places, default=UNSEEN).to_numpy()
+        steps = np.clip(cells.to_numpy() - self.levels[0], -1, len(self._by_number) - 1)
+        whole = steps.astype(np.intp)
+        return np.where(whole == steps, self._by_number[whole], UNSEEN)
+
+    @cached_property
+    def _by_number(self) -> Array | None:
+        """For whole numbers that lie close together, the code of each from the first, and then UNSEEN."""
+        if self.levels.dtype == pl.String or not self.levels[-1] - self.levels[0] < 10 * len(self.levels) + 10**5:
+            return None
+        steps = self.levels.to_numpy() - self.levels[0]
+        if (steps % 1).any():
+            return None
+        codes = np.full(int(steps[-1]) + 2, UNSEEN, np.int32)
+        codes[steps.astype(np.intp)] = np.arange(len(steps))
+        return codes
 
 
 def index_levels(batches: Batches, row_filter: RowFilter, names: Sequence[str], labelled: bool) -> list[LevelIndex]:
-    found = batches.reduce("Finding the levels", partial(_levels_in, row_filter, names), _join)
+    found = batches.reduce("Finding the levels", partial(_levels_in, row_filter, names, labelled), _join)
     indexes = []
     for name, pieces in zip(names, found, strict=True):
         levels = _distinct(pieces).sort("level")
@@ -43,28 +63,32 @@ def index_levels(batches: Batches, row_filter: RowFilter, names: Sequence[str], 
     return indexes
 
 
-_Found = list[list[pl.DataFrame]]  # for each column, pieces of its levels, each with one of its cells
+_Found = list[list[pl.DataFrame]]  # for each column, pieces of its levels, with their cells if those are wanted
 
 
 def _levels_in(
-    row_filter: RowFilter, names: Sequence[str], part: int, frames: Iterator[pl.DataFrame], table: Table
+    row_filter: RowFilter, names: Sequence[str], labelled: bool, part: int, frames: Iterator[pl.DataFrame], table: Table
 ) -> _Found:
     found: _Found = [[] for _ in names]
     for frame in frames:
         kept = row_filter.apply(frame, Tally())
-        own = (pl.DataFrame({"level": comparable(kept, name), "cell": cells_of(kept, name)}) for name in names)
-        found = _join(found, [[_distinct([piece])] for piece in own])
-    return found
+        pieces = [pl.DataFrame({"level": comparable(kept, name)}) for name in names]
+        if labelled:
+            pieces = [piece.with_columns(cell=cells_of(kept, name)) for piece, name in zip(pieces, names, strict=True)]
+        found = _join(found, [[piece] for piece in pieces])
+    return [[_distinct(pieces)] if pieces else [] for pieces in found]
 
 
 def _join(first: _Found, second: _Found) -> _Found:
     """Pieces are merged once they have doubled, so that millions of levels are not gone through for every batch."""
     joined = (a + b for a, b in zip(first, second, strict=True))
-    return [[_distinct(each)] if each and sum(map(len, each)) > 2 * len(each[0]) else each for each in joined]
+    return [
+        [_distinct(each)] if each and sum(map(len, each)) > 2 * len(each[0]) + _WAITING else each for each in joined
+    ]
 
 
 def _distinct(pieces: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(pieces).unique("level", keep="first")
+    return pl.concat(pieces).unique("level", keep="first" if pieces[0].width > 1 else "any")
 
 
 @dataclass(frozen=True)
@@ -76,7 +100,7 @@ class LevelKeys:
 
     def keys(self, frame: pl.DataFrame) -> Array:
         columns = [index.codes(frame) for index in self.indexes]
-        return np.column_stack([*columns, self.errors.keys(frame).view(np.int64)] if self.errors else columns)
+        return np.array([*columns, self.errors.keys(frame).view(np.int64)] if self.errors else columns).T
 
 
 @dataclass(frozen=True)
@@ -87,4 +111,6 @@ class ErrorKeys:
     is_time: bool
 
     def keys(self, frame: pl.DataFrame) -> Array:
-        return numbers_of(frame, self.name) if self.is_time else comparable(frame, self.name).hash().to_numpy()
+        if self.is_time:
+            return numbers_of(frame, self.name)
+        return comparable(frame, self.name).hash().to_numpy()

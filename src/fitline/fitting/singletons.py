@@ -19,10 +19,10 @@ def shared_counts(categories: Categories, source: Source) -> Array:
 
 
 def are_shared(categories: Categories, is_shared: Array, rows: Rows) -> Array:
-    return np.asarray(is_shared[categories.codes(rows)].all(axis=1))
+    return np.asarray(is_shared[categories.codes(rows)].all(axis=0))
 
 
 def _counts(categories: Categories, is_shared: Array, rows: Rows) -> Array:
     codes = categories.codes(rows)
-    kept = codes if is_shared.all() else codes[are_shared(categories, is_shared, rows)]
+    kept = codes if is_shared.all() else codes[:, are_shared(categories, is_shared, rows)]
     return np.bincount(kept.ravel(), minlength=len(is_shared))

@@ -3,7 +3,7 @@
 Degrees of freedom and small-sample factors are those of R's fixest.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -11,18 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.core.digest import merge, require_rows
+from fitline.core.digest import Digest, digest_rows, merge, require_rows
 from fitline.core.evaluation import Evaluator
 from fitline.core.keyed_sums import KeyedSums
 from fitline.core.rows import Rows, Source
 from fitline.core.subsets import mapped
-from fitline.core.threads import blas_for, spread
+from fitline.core.threads import blas_for
 from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.fitting.fit import Fit
 
 KINDS = CLASSICAL, ROBUST, CLUSTER, HAC = "classical", "robust", "cluster", "hac"
 _MOST_TIMED_ROWS, _BLOCKS = 4_000_000, 1_000_000  # with more rows, times are rounded to so many blocks
+_MOST_CELLS = 2**23  # of scores that are held at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,16 +60,19 @@ def sandwich(fit: Fit, source: Source, errors: Errors, target: int = 0, absorbed
 
 def _covariance(fit: Fit, source: Source, errors: Errors, target: int, absorbed: Counts | None) -> Covariance:
     n, k = absorbed or Counts(fit.seen.rows, fit.seen.rows - fit.freedom)
-    scores, left = _Scores(fit, target), n - k if n > k else np.nan
+    left = n - k if n > k else np.nan
     with blas_for(fit.spec.terms.size):
         if errors.kind == ROBUST:
-            meat = source.reduce(partial(_robust_meat, scores, not absorbed), add)
-            return Covariance(_root(fit, meat) * np.sqrt(n / left), n - k)
+            root = fit.system.root
+            pulls = np.zeros((1, root.shape[1]))
+            if digest := source.reduce(partial(_robust_meat, fit, target, not absorbed), merge):
+                pulls = digest.factor[:, : len(root)] @ fit.digest.basis.change_to(digest.basis) @ root
+            return Covariance(root @ pulls.T * np.sqrt(n / left), n - k)
         key = None
         if errors.kind == HAC:
             source = mapped(source, _numbered)
             key = _time_key(source)
-        found = require_rows(source.reduce(partial(_keyed_scores, scores, key), merge))
+        found = require_rows(source.reduce(partial(_keyed_scores, fit, target, key), merge))
         count, lags, sums = len(found.keys), 0, found.sums
         if count < 2:
             raise InputError(f"{errors.column} has only one value, which gives no standard errors. Choose another.")
@@ -86,43 +90,40 @@ def _root(fit: Fit, meat: Array) -> Array:
     return np.asarray(fit.system.root @ (axes * np.sqrt(np.maximum(variances, 0))))
 
 
-class _Scores:
-    """Each row's pull on the coefficients, in directions in which the terms are orthonormal, so no digit is lost."""
-
-    def __init__(self, fit: Fit, target: int) -> None:
-        self._predictor, self._target, self.size = fit.predictor, target, fit.system.root.shape[1]
-        self._directions = Evaluator(fit.digest.basis, fit.system.root)
-
-    def __call__(self, chunk: Rows) -> tuple[Array, Array]:
-        """Rows × directions, and the factor on each row that makes it that pull."""
-        errors = chunk.targets[:, self._target] - self._predictor(chunk)[:, self._target]
-        return self._directions(chunk), chunk.selected_weights() * errors
-
-    def each[T](self, work: Callable[[Rows], T], rows: Rows) -> Iterator[T]:
-        spans = rows.spans(cells=2 * (rows.n_columns + self.size))
-        return spread(lambda span: work(rows.chunk(span).without_zero_weights()), spans)
+def _pulls(fit: Fit, target: int, chunk: Rows) -> Array:
+    """Times a row's terms, its pull on the coefficients."""
+    errors = chunk.targets[:, target] - fit.predictor.unchecked(chunk)[:, target]
+    return np.asarray(errors if chunk.weights is None else errors * chunk.weights)
 
 
-def _robust_meat(scores: _Scores, by_leverage: bool, rows: Rows) -> Array:
-    def meat(chunk: Rows) -> Array:
-        directions, pulls = scores(chunk)
+def _robust_meat(fit: Fit, target: int, by_leverage: bool, rows: Rows) -> Digest | None:
+    """The digest of the rows, each weighted by its squared pull."""
+
+    def weights(chunk: Rows) -> Array:
+        pulls = _pulls(fit, target, chunk)
         if by_leverage:  # a row of leverage 1 fits itself, and has no error to go by
-            rest = 1 - chunk.selected_weights() * np.einsum("ij,ij->i", directions, directions)
-            pulls = pulls / np.where(rest > 1e-10, rest, np.inf)
-        directions *= pulls[:, None]
-        return np.asarray(directions.T @ directions)
+            rest = 1 - chunk.selected_weights() * fit.leverages(chunk)[:, 0]
+            pulls /= np.where(rest > 1e-10, rest, np.inf)
+        return pulls * pulls
 
-    return sum(scores.each(meat, rows), np.zeros((scores.size, scores.size)))
+    parts = (replace(part, weights=part.map(weights, fit.predictor.size**2)) for part in rows.parts(2**22))
+    return reduce(merge, (digest_rows(part, fit.spec.terms) for part in parts), None)
 
 
-def _keyed_scores(scores: _Scores, key: Callable[[Array], Array] | None, rows: Rows) -> KeyedSums | None:
-    def sums(chunk: Rows) -> KeyedSums | None:
-        assert chunk.keys is not None
-        directions, pulls = scores(chunk)
-        directions *= pulls[:, None]
-        return KeyedSums.of(key(chunk.keys) if key else chunk.keys, directions)
+def _keyed_scores(fit: Fit, target: int, key: Callable[[Array], Array] | None, rows: Rows) -> KeyedSums | None:
+    """The pulls under each key, in directions in which the terms are orthonormal, so that no digit is lost."""
+    directions, found = Evaluator(fit.digest.basis, fit.system.root), None
 
-    return reduce(merge, scores.each(sums, rows), None)
+    def scores(chunk: Rows) -> Array:
+        return np.asarray(directions(chunk) * _pulls(fit, target, chunk)[:, None])
+
+    for part in rows.parts(_MOST_CELLS // fit.predictor.size):
+        part = part.without_zero_weights()
+        assert part.keys is not None
+        found = merge(
+            found, KeyedSums.of(key(part.keys) if key else part.keys, part.map(scores, fit.predictor.size**2))
+        )
+    return found
 
 
 def _numbered(rows: Rows) -> Rows:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fitline.core.evaluation import Evaluator
 from fitline.core.rows import Rows, Source
-from fitline.core.threads import serial_blas
+from fitline.core.threads import serial_blas, spread
 from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.fitting.fit import Fit
@@ -79,11 +79,12 @@ def refuse_other_rows(fit: Fit, source: Source, target: int) -> None:
 
 
 def _count_and_squares(fit: Fit, target: int, rows: Rows) -> Array:
-    totals = np.zeros(2)
-    for part in rows.parts():
-        weights, errors = part.selected_weights(), part.targets[:, target] - fit.predictor(part)[:, target]
-        totals += np.count_nonzero(weights), np.einsum("i,i,i", weights, errors, errors)
-    return totals
+    def totals(span: slice) -> Array:
+        chunk = rows.chunk(span).without_zero_weights()
+        errors = chunk.targets[:, target] - fit.predictor.unchecked(chunk)[:, target]
+        return np.array([len(chunk), errors @ (errors if chunk.weights is None else errors * chunk.weights)])
+
+    return sum(spread(totals, rows.spans(fit.predictor.size)), np.zeros(2))
 
 
 def _hc3(fit: Fit, rows: Rows, target: int, has_lone_rows: bool) -> Array:

@@ -34,6 +34,8 @@ def findings_of(choice: Choice, sample: Rows, profile: Profile, outliers: Outlie
         evidence = with_richer_from(replace(evidence, obstacle=first.obstacle), first)
     if choice.adaptive and evidence.obstacle and evidence.obstacle.code == "curves_untried":
         evidence = replace(evidence, obstacle=None)
+    if selection.spec.preparation and selection.spec.preparation.formula:
+        evidence = replace(evidence, rivals_tried=False)
     return Findings(
         verdict=judge(evidence),
         validation=selection.folds.validation,

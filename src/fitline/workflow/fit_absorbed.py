@@ -85,7 +85,7 @@ def _are_nested(categories: Categories, source: Source, are_clusters: list[bool]
         return are_clusters
     ends = source.reduce(partial(_cluster_ends, categories, are_clusters), _higher)
     return [
-        is_cluster or bool((own[:, 0] == ~own[:, 1]).all())
+        is_cluster or bool((own[0] == ~own[1]).all())
         for is_cluster, own in zip(are_clusters, categories.each(ends), strict=True)
     ]
 
@@ -102,13 +102,13 @@ def _cluster_ends(categories: Categories, are_skipped: list[bool], rows: Rows) -
         codes, keys = rows.keys[:, category] + categories.starts[category], rows.keys[:, -1].copy()
         np.maximum.at(ends[0], codes, keys)
         np.maximum.at(ends[1], codes, ~keys)
-    return ends.T
+    return ends
 
 
 def _left_out(fit: Fit, found: Absorption, sample: Rows) -> tuple[Predictions, Calibration]:
     """Exact for one category. With more, a row's leverage is taken as the sum of that in each."""
     y, weights = sample.targets[:, 0], sample.selected_weights()
-    codes, bare = found.within.categories.codes(sample), fit.predictor(sample)[:, 0]
+    codes, bare = found.within.categories.codes(sample).T, fit.predictor(sample)[:, 0]
     effects, shares = found.effects[codes], weights[:, None] / found.weights[codes]
     within = weights * (found.fit.leverages(found.within(sample))[:, 0] - codes.shape[1] / found.raw.weight)
     rest, is_alone = np.maximum(1 - shares.sum(axis=1) - within, 1e-3), shares > 1 - 1e-9
