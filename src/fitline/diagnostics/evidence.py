@@ -20,6 +20,7 @@ _CLEAR_R2 = 0.2
 _CONSTANT_TARGET = note(
     "constant_target", "The target is constant, so there is nothing to predict. Check that it is the right column."
 )
+OTHER_TERMS = note("other_terms", "To predict better, try other terms or columns, or compare with the automatic fit.")
 _FIT_AGAIN = note("fit_again", "Fit all the rows again, to try other degrees and the columns that were left out.")
 
 
@@ -98,7 +99,9 @@ def weigh_update(
 def weigh_left_out(train_r2: float, cv_r2: float, spread: float, rows: int) -> Evidence:
     """The evidence on a model that is scored by leaving out each of so many rows. No rival is tried."""
     has_signal = _beats_chance(1 - cv_r2, 1, rows) or train_r2 - cv_r2 > _CLEAR_R2
-    return Evidence(train_r2, cv_r2, spread, train_r2 - cv_r2, has_signal, best_degree=1, setting="")
+    return Evidence(
+        train_r2, cv_r2, spread, train_r2 - cv_r2, has_signal, best_degree=1, setting="", obstacle=OTHER_TERMS
+    )
 
 
 def _gap(train_r2: float, cv_r2: float, excess: float, is_forecast: bool) -> float:

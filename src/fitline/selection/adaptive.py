@@ -23,6 +23,7 @@ from fitline.selection.search import READABLE_TERMS, Selection
 from fitline.selection.trials import Trial, best_of, standard_error, steadily_below
 
 _WORTH_AN_EQUATION = 0.01  # of the error
+_CLEARLY = 2.0  # standard errors
 _BY_CHANCE = 3.0  # twice the log-likelihood ratio on held-out rows that it seldom reaches over a true equation
 
 
@@ -81,12 +82,25 @@ def beats_polynomials(adaptive: Selection, polynomials: Selection) -> bool:
         return trial.degree == 1 or (terms.at_degree(trial.degree).size <= READABLE_TERMS and trial.swings_in is None)
 
     if not is_simple(winner):  # whose score is also the best of very many, and flatters it
-        return own.error - winner.error <= min(
-            2 * standard_error(own.split_errors - winner.split_errors), winner.error / 7
-        )
+        return _is_near(own, winner)
     simple = best_of(filter(is_simple, (winner, *polynomials.trials)))
     independent = adaptive.baseline.rows / dependence_of(adaptive, 0)
-    if own.error >= simple.error * min(np.exp(-_BY_CHANCE / independent), 1 - _WORTH_AN_EQUATION) - 1e-12:
+    is_clear = own.error < simple.error * min(np.exp(-_BY_CHANCE / independent), 1 - _WORTH_AN_EQUATION) - 1e-12
+    if not (is_clear or (_is_near(own, simple) and _is_closer_row_by_row(adaptive, polynomials, independent))):
         return False
     may_be_luck = simple.error < polynomials.folds.luck * own.error
     return not may_be_luck or steadily_below(own.split_errors, simple.split_errors, standard_errors=2.5)
+
+
+def _is_near(own: Trial, other: Trial) -> bool:
+    """Whether it is no worse than luck could make it, and by an eighth of its error at most."""
+    return own.error - other.error <= min(2 * standard_error(own.split_errors - other.split_errors), other.error / 7)
+
+
+def _is_closer_row_by_row(adaptive: Selection, polynomials: Selection, independent: float) -> bool:
+    """Whether its absolute errors are clearly smaller. A few large errors can hide that in the squares."""
+    own, other = (abs(each.held_out.residuals[:, 0]) * each.held_out.weights**0.5 for each in (adaptive, polynomials))
+    if len(own) != len(other) or polynomials.winner.error < 1e-12:
+        return False
+    gains = other - own
+    return bool(gains.mean() > max(_CLEARLY * gains.std() / independent**0.5, _WORTH_AN_EQUATION * other.mean()))

@@ -6,7 +6,7 @@ import numpy as np
 
 from fitline.core.rows import Rows
 from fitline.core.types import Array
-from fitline.diagnostics.evidence import weigh, with_richer_from
+from fitline.diagnostics.evidence import OTHER_TERMS, weigh, with_richer_from
 from fitline.diagnostics.verdict import judge
 from fitline.features.profile import Profile
 from fitline.fitting.adaptive import AnyFit
@@ -35,7 +35,7 @@ def findings_of(choice: Choice, sample: Rows, profile: Profile, outliers: Outlie
     if choice.adaptive and evidence.obstacle and evidence.obstacle.code == "curves_untried":
         evidence = replace(evidence, obstacle=None)
     if selection.spec.preparation and selection.spec.preparation.formula:
-        evidence = replace(evidence, rivals_tried=False)
+        evidence = replace(evidence, rivals_tried=False, obstacle=evidence.obstacle or OTHER_TERMS)
     return Findings(
         verdict=judge(evidence),
         validation=selection.folds.validation,
