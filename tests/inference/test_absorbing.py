@@ -98,3 +98,11 @@ def test_files_that_are_streamed_give_the_same_model(panel, cli, tmp_path, monke
     model = fitline.load("m.json")
     assert_allclose(model.summary().std_error, expected.summary().std_error, rtol=1e-8)
     assert_allclose(model.predict(panel), expected.predict(panel), rtol=1e-8)
+
+
+def test_ids_are_never_merged(rng):
+    rows, numbers = firms(rng, 30, 5), np.arange(30).repeat(5)
+    cased = rows.assign(firm=["Kk"[each % 2] + str(each // 2) for each in numbers])
+    assert fitline.fit(cased, formula="y ~ x | firm").to_dict()["absorbed"][0]["levels"] == 30
+    with pytest.raises(InputError, match="too long to tell apart"):
+        fitline.fit(rows.assign(firm=numbers + 10**18), formula="y ~ x | firm")

@@ -85,8 +85,16 @@ def test_what_a_kind_needs_is_named(panel):
         (lambda: fitline.fit(panel, "y", errors="HC3"), "--errors must be"),
         (lambda: model.summary(errors="robust"), "needs the training rows again"),
         (lambda: model.summary(errors="robust", X=X[1:], y=y[1:]), "not the 900 rows"),
+        (lambda: model.summary(X=X, y=y, groups=panel.firm[::-1]), "same index in another order"),
         (lambda: model.summary(errors="cluster", X=X, y=y), "Pass groups="),
         (lambda: fitline.Lasso().fit(X, y).summary(errors="robust", X=X, y=y), "only for plain least squares"),
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_a_level_of_one_row_is_rejected_no_more_often_than_others(rng):
+    X, rejected = np.c_[rng.normal(size=40), np.arange(40) == 0], []
+    for y in rng.normal(size=(400, 40)):
+        rejected.append(fitline.LinearRegression().fit(X, y).summary(errors="robust", X=X, y=y).p[2] < 0.05)
+    assert np.mean(rejected) < 0.08

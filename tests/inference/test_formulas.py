@@ -77,6 +77,18 @@ def test_rows_with_gaps_are_dropped_and_flagged_when_predicted(panel):
     assert flags.to_list() == [None, "no value: log(z)", "unseen category: kind", "out of range: z"]
 
 
+def test_cells_of_two_categories_are_all_identified_and_spelling_does_not_matter(panel):
+    found = fitline.fit(panel, formula="y ~ as.factor(year):kind + log(z) + x - np.log( z )").summary()
+    expected = smf.ols("y ~ C(year):kind + x", panel).fit()
+    assert (found.identifiable.all(), len(found.coef), found.r2) == (True, 37, pytest.approx(expected.rsquared))
+
+
+def test_an_interval_past_a_pole_is_open(rng):
+    rows = pd.DataFrame({"x": rng.uniform(size=500)}).assign(y=lambda rows: np.exp(rows.x + rng.normal(size=500)))
+    lower, upper = fitline.fit(rows, formula="I(1 / y) ~ x").predict_interval(rows)
+    assert np.mean((lower <= rows.y) & (rows.y <= upper)) > 0.92
+
+
 def test_a_reference_level_is_picked(panel):
     for options in {"formula": "y ~ x + kind"}, {"target": "y", "degree": 1, "features": "x,kind"}:
         found = fitline.fit(panel, reference={"kind": "c"}, **options).summary()
@@ -119,6 +131,9 @@ def test_the_command_fits_streams_and_reports_a_formula(panel, cli, tmp_path, mo
         ("I(y / z) ~ x", "cannot be turned back"),
         ("I(x**2) ~ z", "cannot be turned back"),
         ("y + z ~ x", "one target"),
+        ("y - z ~ x", "one target"),
+        ("y ~ x + x^2", r"write I\(x\*\*2\)"),
+        ("y ~ poly(x, z, degree=2)", "takes one column"),
         ("x + z", "has no target"),
         ("y ~ 1", "names no column"),
         ("y ~ C(kind, Treatment('b'))", "--reference"),

@@ -45,7 +45,7 @@ def test_a_small_group_or_a_term_that_a_group_lacks_stops_nothing(panel, cli):
     first, last = found["groups"][0], found["groups"][-1]
     expected = fitline.fit(rows[rows.industry == 0], "y", features="z", degree=1).summary().coef
     assert [each["estimate"] for each in first["coefficients"]] == [
-        pytest.approx(expected[0]),
+        None,
         None,
         pytest.approx(expected[1]),
     ]
@@ -88,3 +88,9 @@ def test_models_are_set_side_by_side_and_names_stay_text(panel, cli):
         ("effects", "cluster", 4),
         ("adaptive", "classical", 0),
     ]
+
+
+def test_a_group_without_the_reference_level_has_no_coefficients_against_it(panel):
+    rows = panel[(panel.year > 2000) | (panel.kind != "a")]
+    first = fitline.fit(rows, formula="y ~ kind + x", by="year").groups.head(4)
+    assert first["estimate"].is_null().to_list() == [True, True, True, False]

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import fields
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -192,7 +193,7 @@ class TableFit:
 
     def predict_interval(self, table: Any, level: float = 0.95, **reading: Any) -> tuple[Array, Array]:
         predicted = self.predict_table(table, level, **reading)
-        return predicted["lower"].to_numpy(), predicted["upper"].to_numpy()
+        return predicted["lower"].fill_null(-inf).to_numpy(), predicted["upper"].fill_null(inf).to_numpy()
 
     def extrapolates(self, table: Any, **reading: Any) -> Array:
         """True where `predict_table` has a flag."""

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from fitline.cli import shared
+from fitline.errors import InputError
 
 
 def fit(
@@ -41,7 +42,7 @@ def fit(
     categorical: Annotated[list[str] | None, Option(metavar="A,B", help="Treat these columns as categories.")] = None,
     weight: Annotated[str | None, Option(metavar="COLUMN", help="Weigh each row by this column.")] = None,
     group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Rows that share a value are one cluster, in folds and errors.")
+        list[str] | None, Option(metavar="COLUMN", help="Rows that share a value are one cluster, in folds and errors.")
     ] = None,
     time: Annotated[
         str | None, Option(metavar="COLUMN", help="Score on later rows, and give Newey–West errors.")
@@ -82,6 +83,8 @@ def fit(
 ) -> None:
     """Fit a table, and say how good the fit is."""
     reading = shared.reading(locals())
+    if group and len(group) > 1:
+        raise InputError("--group takes one column: errors are clustered one way. Choose the coarser one.")
     from fitline.api import tables
 
     outputs = [path for path in (model, report) if path]
@@ -105,7 +108,7 @@ def fit(
             drop=drop,
             categorical=categorical,
             weight=weight,
-            group=group,
+            group=group[0] if group else None,
             time=time,
             shuffle=shuffle,
             missing=missing,

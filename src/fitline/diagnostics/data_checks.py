@@ -4,7 +4,7 @@ To add one, write a function here that yields notes, and list it in CHECKS. It t
 in the report, in the JSON and in the model file. Checks need the rows, so an update keeps the first fit's notes.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,7 +39,9 @@ class Subject:
     fit: AnyFit
     preparation: Preparation
     profile: Profile
-    inputs: list[str]  # all the columns that were read, used or not
+    inputs: list[
+        str
+    ]  # all the columns that were read, used or not; none if the user listed a few, in which rows may well agree
     has_outliers: bool  # that the verdict names
 
     @cached_property
@@ -64,7 +66,7 @@ def unfinished_descent(subject: Subject) -> Iterator[Note]:
 
 def duplicate_rows(subject: Subject) -> Iterator[Note]:
     sample = subject.profile.sample
-    if count := sample.height - pick(sample, subject.inputs).hash_rows().n_unique():
+    if subject.inputs and (count := sample.height - pick(sample, subject.inputs).hash_rows().n_unique()):
         amount = "$count" if sample.height == subject.profile.rows else "At least $count"
         template = f"{amount} row(s) duplicate an earlier one. If they are copies, remove them: each counts in the fit."
         yield note("duplicates", template, count=count)
@@ -138,5 +140,5 @@ CHECKS: list[Callable[[Subject], Iterator[Note]]] = [
 ]
 
 
-def check_data(subject: Subject) -> list[Note]:
-    return [found for check in CHECKS for found in check(subject)]
+def check_data(subject: Subject, checks: Sequence[Callable[[Subject], Iterator[Note]]] = CHECKS) -> list[Note]:
+    return [found for check in checks for found in check(subject)]

@@ -12,7 +12,7 @@ from fitline.errors import ConvergenceWarning, InputError, RankWarning
 from fitline.estimators.base import Estimator
 from fitline.estimators.dataset import Dataset, Form
 from fitline.estimators.results import Influence, Summary
-from fitline.estimators.standard_errors import errors_from, keys_for, wanted_errors
+from fitline.estimators.standard_errors import clusters_or_times, errors_from, errors_named
 from fitline.fitting.fit import Fit
 from fitline.fitting.spec import Spec
 from fitline.fitting.train import train
@@ -88,11 +88,11 @@ class Regressor(Estimator[Fit]):
         errors: "classical", "robust" (HC3), "cluster" or "hac" (Newey–West). `groups` implies "cluster", and `time`
             implies "hac". All but the first need the training rows again, as X, y and `sample_weight`.
         """
-        fit, found = self._fitted, wanted_errors(errors, groups, time)
+        fit, found = self._fitted, errors_named(errors, groups, time)
         if found.kind != CLASSICAL:
             if X is None:
                 raise InputError(f"errors={found.kind!r} needs the training rows again. Pass X= and y=.")
-            keys = keys_for(found, groups, time)
+            keys = clusters_or_times(found, X, groups, time)
             data = Dataset(X, y, sample_weight, seen=self._form, keys=keys)
             self._check_width(data.source.n_columns)
             found = errors_from(fit, data.source, found, target_index(fit, target))

@@ -1,7 +1,7 @@
 """Columns of numbers that are worked out from others: a formula's arithmetic, polynomials and products."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import accumulate, groupby, pairwise, product
 
@@ -103,6 +103,9 @@ class Product(Derived):
         """A polynomial's terms above degree 1."""
         higher = terms.listed()[1 + terms.n_columns :]
         return cls(list(factors), [tuple(j for j, power in term for _ in range(power)) for term in higher], "*")
+
+    def without_first(self) -> Product:
+        return replace(self, picks=self.picks[1:])
 
     @cached_property
     def names(self) -> list[str]:

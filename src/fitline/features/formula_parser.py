@@ -7,7 +7,7 @@ import ast
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from formulaic.errors import FormulaicError
@@ -54,7 +54,7 @@ def _pointing(error: FormulaicError, text: str, written: Mapping[str, str] | Non
     if written:
         message = re.sub(r"\bf\d+\b", lambda name: written.get(name[0], name[0]), message)
     cause, _, place = message.partition("\n\n")
-    if "literal" in cause:
+    if "literal" in cause or "scaling" in cause:
         cause = "a number or a quoted text cannot be a term. For arithmetic, use I()."
     return InputError(f"In the formula, at {' '.join(place.split()) or text}: {cause}")
 
@@ -75,8 +75,9 @@ class _Parser:
     def formula(self, rest: Sequence[str]) -> Formula:
         factors = self._factors()
         self._refuse_huge(len(factors) + len(rest) * ("." in self.text))
-        on_left = (factor for call, factor in factors.items() if call.stop <= self.text.find("~"))
-        in_target = {name for factor in on_left for name in factor.columns}
+        if len(left := [call for call in factors if call.stop <= self.text.find("~")]) > 1:
+            raise self._at(left[1].start, left[1].stop, "put one target before the ~. For arithmetic, use I().")
+        in_target = {name for call in left for name in factors[call].columns}
         others = [Factor(column, column) for column in rest if column not in in_target]
         # Each factor stands in under a plain name, so that formulaic has only the operators to read.
         names = {factor: f"f{number}" for number, factor in enumerate(dict.fromkeys([*factors.values(), *others]))}
@@ -123,29 +124,37 @@ class _Parser:
             absorbed=[term[0].columns[0] for term in absorbed],
         )
 
+    def _at(self, start: int, stop: int, cause: str) -> InputError:
+        return InputError(
+            f"In the formula, at {self.text[:start]}>>{self.text[start:stop]}<<{self.text[stop:]}: {cause}"
+        )
+
     def _factors(self) -> dict[_Call, Factor]:
-        factors = {}
+        factors: dict[_Call, Factor] = {}
+        by_meaning: dict[Factor, Factor] = {}  # one factor may be spelled in several ways
         for token in tokenize(self.text):
-            if token.kind and token.kind.value in ("name", "python"):
-                start, last = token.source_loc
-                assert start is not None and last is not None
-                last += self.text[start] in "`{"  # a token's place leaves out its closing quote
-                call = _Call(self.text[start : last + 1], start, last + 1)
-                try:
-                    is_name = token.kind.value == "name"
-                    factors[call] = self._column(token.token) if is_name else self._call(token.token)
-                except InputError as error:
-                    marked = f"{self.text[:start]}>>{call.text}<<{self.text[last + 1 :]}"
-                    raise InputError(f"In the formula, at {marked}: {error}") from None
+            if token.kind.value not in ("name", "python"):
+                continue
+            start, last = token.source_loc
+            stop = last + (2 if self.text[start] in "`{" else 1)  # a token's place leaves out its closing quote
+            if self.text[stop:].lstrip().startswith(("**", "^")):
+                raise self._at(start, stop, "a power here only crosses terms. For a square, write I(x**2).")
+            try:
+                factor = self._column(token.token) if token.kind.value == "name" else self._call(token.token)
+            except InputError as error:
+                raise self._at(start, stop, str(error)) from None
+            factors[_Call(self.text[start:stop], start, stop)] = by_meaning.setdefault(
+                factor._replace(label=""), factor
+            )
         return factors
 
     def _refuse_huge(self, factors: int) -> None:
         """Such a formula would take for ever to expand."""
-        outside = re.sub(r"`[^`]*`", "", self.text)
-        tokens = [token.token for token in tokenize(outside)]
-        powers = [int(b) for a, b in pairwise(tokens) if a in ("**", "^") and b.isdecimal()]
-        longest_product = max(term.count("*") for term in "\n".join(t for t in tokens if t in "+*").split("+"))
-        if max(factors, 2) ** min(max(powers, default=1), 99) > _MOST_EXPANDED or 2**longest_product > _MOST_EXPANDED:
+        tokens = [token.token for token in tokenize(self.text) if token.kind.value in ("operator", "value")]
+        power = max((int(b) for a, b in pairwise(tokens) if a in ("**", "^") and b.isdecimal()), default=1)
+        runs = groupby(token for token in tokens if token in ("+", "*"))
+        crossed = max((len(list(run)) for sign, run in runs if sign == "*"), default=0)
+        if max(factors, 2) ** min(power, 99) > _MOST_EXPANDED or 2**crossed > _MOST_EXPANDED:
             raise InputError("The formula expands to too many terms. Use a lower power, or cross fewer columns.")
 
     def _column(self, name: str) -> Factor:
@@ -160,7 +169,9 @@ class _Parser:
             return name
 
         try:
-            node = ast.parse(re.sub("`([^`]*)`", unquote, source).replace("^", "**").strip(), mode="eval").body
+            node = ast.parse(
+                re.sub("`([^`]*)`", unquote, source.removeprefix("as.")).replace("^", "**").strip(), mode="eval"
+            ).body
         except SyntaxError, ValueError, MemoryError:
             raise InputError("this is not valid arithmetic. Put a name with spaces or signs in backquotes.") from None
 
@@ -172,32 +183,36 @@ class _Parser:
         if function in ("C", "factor"):
             assert isinstance(node, ast.Call)
             if len(node.args) != 1 or node.keywords or not isinstance(node.args[0], ast.Name | ast.Attribute):
-                raise InputError("C() takes one column. To pick its reference level, use --reference COLUMN=LEVEL.")
+                raise InputError("C() takes one column. For a test, use I(x > 3), and to pick a level, --reference.")
             name = column(node.args[0])
             return Factor(name, name, is_category=self.table.kinds[name] != "text")
         if function == "poly":
             assert isinstance(node, ast.Call)
             return self._poly(label, node, column)
-        expression = self._numeric(node, column)
+        expression = _expression(node, column)
+        self._require_numbers(expression)
         return Factor(expression if isinstance(expression, str) else label, expression)
 
     def _poly(self, label: str, node: ast.Call, column: Callable[[ast.expr], str]) -> Factor:
         options = dict(zip(("x", "degree"), node.args, strict=False)) | {each.arg: each.value for each in node.keywords}
-        degree, raw = (
-            ast.unparse(options.get(name, ast.Constant(usual))) for name, usual in [("degree", 1), ("raw", 0)]
-        )
-        is_known = "x" in options and len(node.args) < 3 and set(options) <= {"x", "degree", "raw"}
+        degree = ast.unparse(options.get("degree", ast.Constant(1)))
+        is_raw = ast.unparse(options.get("raw", ast.Constant(False))) in ("True", "TRUE", "T")
+        is_known = {"x"} <= set(options) <= {"x", "degree", "raw"} and len(options) == len(node.args + node.keywords)
         if not (is_known and degree.isdecimal() and 1 <= int(degree) <= _HIGHEST_POLY):
-            raise InputError(f"poly() takes a column, a degree from 1 to {_HIGHEST_POLY}, and perhaps raw=True.")
-        return Factor(label, self._numeric(options["x"], column), degree=int(degree), is_raw=raw[0] in "Tt1")
+            raise InputError(f"poly() takes one column, a degree from 1 to {_HIGHEST_POLY}, and perhaps raw=True.")
+        expression = _expression(options["x"], column)
+        if is_raw or not isinstance(expression, str) or self.table.kinds[expression] != "date":
+            self._require_numbers(expression)
+        return Factor(label, expression, degree=int(degree), is_raw=is_raw)
 
-    def _numeric(self, node: ast.expr, column: Callable[[ast.expr], str]) -> Expression:
-        expression = _expression(node, column)
+    def _require_numbers(self, expression: Expression) -> None:
         if not (names := list(columns_in(expression))):
             raise InputError("this holds no column.")
-        if text := next((name for name in names if self.table.kinds[name] == "text"), None):
-            raise InputError(f"{text!r} holds text, which takes no arithmetic. Use it by itself, as a category.")
-        return expression
+        for name in names:
+            if self.table.kinds[name] == "text":
+                raise InputError(f"{name!r} holds text, which takes no arithmetic. Use it by itself, as a category.")
+            if self.table.kinds[name] == "date":
+                raise InputError(f"{name!r} holds dates, which take no arithmetic. Use it by itself, or in poly().")
 
 
 def _expression(node: ast.expr, column: Callable[[ast.expr], str]) -> Expression:
@@ -217,4 +232,4 @@ def _expression(node: ast.expr, column: Callable[[ast.expr], str]) -> Expression
             if len(arguments) != 1 or keywords:
                 raise InputError(f"{name}() takes one argument.")
             return _expression(arguments[0], column) if name == "I" else (name, _expression(arguments[0], column))
-    raise InputError("only columns, numbers, + - * / ** and comparisons can stand here.")
+    raise InputError("only columns of numbers, numbers, + - * / ** and comparisons of those can stand here.")

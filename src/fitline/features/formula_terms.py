@@ -79,7 +79,14 @@ def _terms(formula: Formula, by_factor: dict[Factor, Encoding]) -> Iterator[Enco
                 encoding = replace(encoding, skipped=0)
                 present.add(without)  # which its levels now span
             factors.append(encoding)
-        yield factors[0] if len(factors) == 1 else Product.crossing(factors)
+        if len(factors) == 1:
+            yield factors[0]
+            continue
+        product = Product.crossing(factors)
+        if all(isinstance(each, Category) and not each.skipped for each in factors):  # whose cells add up to 1
+            product = product.without_first() if frozenset() in present else product
+            present.add(frozenset())
+        yield product
 
 
 def _poly(factor: Factor, x: Computed, rows_of: Callable[[Encoding], Source]) -> Poly:
@@ -91,7 +98,8 @@ def _poly(factor: Factor, x: Computed, rows_of: Callable[[Encoding], Source]) ->
     poly.centers.append(float(source.reduce(partial(_moments, None), add)[1] / len(source)))
     for _ in range(factor.degree):
         squares, moment = source.reduce(partial(_moments, replace(poly, lengths=[*poly.lengths, 1.0])), add)
-        if not squares > 1e-20 * poly.lengths[-1] ** 2 * (len(poly.lengths) > 1):
+        rounding = 1e-20 * poly.lengths[-1] ** 2 if len(poly.lengths) > 1 else 0
+        if squares <= rounding:
             raise InputError(f"{factor.label} needs more different values than its degree. Lower the degree.")
         poly = Poly(x, [*poly.centers, float(moment / squares)], [*poly.lengths, float(squares**0.5)])
     return replace(poly, centers=poly.centers[:-1])

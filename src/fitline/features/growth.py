@@ -70,7 +70,8 @@ def _places(old: Encoding, new: Encoding) -> list[int]:
 
 def _grown(encoding: Encoding, rows: int, profile: Profile, target: str) -> Encoding:
     if isinstance(encoding, Product):
-        return Product.crossing([_grown(factor, rows, profile, target) for factor in encoding.factors])
+        grown = Product.crossing([_grown(factor, rows, profile, target) for factor in encoding.factors])
+        return grown if grown.names[0] == encoding.names[0] else grown.without_first()
     if isinstance(encoding, Computed | Poly):
         return encoding
     if isinstance(encoding, Number):

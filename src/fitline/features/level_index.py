@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fitline.core.types import Array
+from fitline.errors import InputError
 from fitline.features.batches import Batches
 from fitline.features.encoding import GAP, UNSEEN, labels_of, numbers_of
 from fitline.features.row_filter import RowFilter, Tally
@@ -17,18 +18,21 @@ _WAITING = 2_000_000  # rows
 
 
 def comparable(frame: pl.DataFrame, name: str) -> pl.Series:
-    """A column of text without its case or a final period, or else as numbers. A gap is a level too."""
+    """A column as text or as numbers, in which a gap is a level too. Letter case counts, as it does in many ids."""
     if frame.schema[name] == pl.String:
-        return labels_of(frame, name).str.to_lowercase().str.strip_suffix(".")
+        return labels_of(frame, name)
     numbers = numbers_of(frame, name)
-    return pl.Series("cells", np.nan_to_num(numbers, nan=np.inf) if frame.get_column(name).has_nulls() else numbers)
+    has_gaps = frame.get_column(name).has_nulls()
+    if max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0)) >= 2**53:
+        raise InputError(f"The numbers in {name!r} are too long to tell apart. Read them as text, with --categorical.")
+    return pl.Series("cells", np.nan_to_num(numbers, nan=np.inf) if has_gaps else numbers)
 
 
 @dataclass(frozen=True, eq=False)
 class LevelIndex:
     column: str
     levels: pl.Series  # as `comparable` gives them, in rising order
-    labels: pl.Series | None = None  # as the table first spells each, where that is wanted
+    labels: pl.Series | None = None  # as text, where that is wanted
 
     def codes(self, frame: pl.DataFrame) -> Array:
         """Each row's place among the levels, or UNSEEN."""

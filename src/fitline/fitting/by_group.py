@@ -15,6 +15,7 @@ from fitline.core.pickling import Picklable
 from fitline.core.rows import Rows, Source
 from fitline.core.types import Array
 from fitline.errors import InputError
+from fitline.fitting.noise import left_out_pulls
 from fitline.fitting.rotations import add_rows, add_triangles, drop_dependent
 
 _MOST_CELLS = 50_000_000
@@ -30,19 +31,15 @@ class GroupFits(Picklable):
     low: Array  # of each column
     high: Array
     theta: Array
+    is_identified: Array  # for each coefficient in the user's units, whether every best fit agrees on it
     roots: Array  # `|terms @ root|²` is a row's leverage; the column of a term that the group cannot tell is 0
     squares: Array  # of the errors
     total_squares: Array
     robust_errors: Array | None = None  # of the coefficients, if the classical ones are not wanted
 
     @cached_property
-    def is_known(self) -> Array:
-        """Groups × terms."""
-        return np.asarray(self.roots.any(axis=1))
-
-    @cached_property
     def freedom(self) -> Array:
-        return np.asarray(self.rows - self.is_known.sum(axis=1))
+        return np.asarray(self.rows - self.roots.any(axis=1).sum(axis=1))
 
     @cached_property
     def is_fitted(self) -> Array:
@@ -69,7 +66,7 @@ class GroupFits(Picklable):
         return np.einsum("it,it->i", terms, self.theta[groups]), directions
 
 
-def fit_groups(basis: Basis, has_intercept: bool, source: Source, count: int) -> GroupFits:
+def fit_by_group(basis: Basis, has_intercept: bool, source: Source, count: int) -> GroupFits:
     """Without an intercept, the basis must be plain powers."""
     size = basis.terms.size
     if count * (size + 1) ** 2 > _MOST_CELLS:
@@ -86,10 +83,18 @@ def fit_groups(basis: Basis, has_intercept: bool, source: Source, count: int) ->
         low=found.low,
         high=found.high,
         theta=np.matvec(inverses, with_target),
+        is_identified=_are_identified(basis, inverses * (scales == 0)[:, None]),
         roots=inverses * scales[:, None],
         squares=weights[:, size].copy(),
         total_squares=weights[:, size] + np.vecdot(weights[:, 1:size], with_target[:, 1:] ** 2),
     )
+
+
+def _are_identified(basis: Basis, null_spaces: Array) -> Array:
+    """Each column of a group's null space is a change of θ that moves none of its predictions."""
+    null_spaces = null_spaces * (abs(null_spaces) > 1e-9 * abs(null_spaces).max(axis=1, keepdims=True))
+    to_raw = dense(basis.change_to(Basis.powers(basis.terms)))
+    return np.asarray((abs(to_raw @ null_spaces) <= 1e-8 * (abs(to_raw) @ abs(null_spaces))).all(axis=2))
 
 
 class _Sums(NamedTuple):
@@ -146,9 +151,9 @@ def _meats(fits: GroupFits, rows: Rows) -> Array:
         groups, weights = _groups(chunk), chunk.selected_weights()
         predicted, directions = fits.at(chunk, groups)
         rest = 1 - weights * np.vecdot(directions, directions)
-        scores = (
-            directions * (weights * (chunk.targets[:, 0] - predicted) / np.where(rest > 1e-10, rest, np.inf))[:, None]
-        )
+        noises = weights * np.nan_to_num(fits.noise[groups])
+        pulls = left_out_pulls(weights * (chunk.targets[:, 0] - predicted), rest, noises)
+        scores = directions * pulls[:, None]
         np.add.at(meats, groups, scores[:, :, None] * scores[:, None])
     return meats
 

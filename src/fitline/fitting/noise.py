@@ -23,6 +23,14 @@ class RobustNoise(NamedTuple):
     variance: float  # times a row's leverage, the variance of its prediction
 
 
+def left_out_pulls(pulls: Array, rest: Array, usual_squares: Array | float) -> Array:
+    """Each row's weighted error over the `rest` of its leverage, as HC3 has it.
+
+    A row of leverage 1 fits itself, and has no error to go by. The usual one stands in.
+    """
+    return np.where(rest > 1e-10, pulls / np.maximum(rest, 1e-10), np.sqrt(usual_squares))
+
+
 class Factor(NamedTuple):
     """Errors are `sizes` times the usual where a column has the values in `knots`, and in proportion between."""
 

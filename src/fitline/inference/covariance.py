@@ -20,6 +20,7 @@ from fitline.core.threads import blas_for
 from fitline.core.types import Array
 from fitline.errors import InputError
 from fitline.fitting.fit import Fit
+from fitline.fitting.noise import left_out_pulls
 
 KINDS = CLASSICAL, ROBUST, CLUSTER, HAC = "classical", "robust", "cluster", "hac"
 _MOST_TIMED_ROWS, _BLOCKS = 4_000_000, 1_000_000  # with more rows, times are rounded to so many blocks
@@ -75,7 +76,7 @@ def _covariance(fit: Fit, source: Source, errors: Errors, target: int, absorbed:
         found = require_rows(source.reduce(partial(_keyed_scores, fit, target, key), merge))
         count, lags, sums = len(found.keys), 0, found.sums
         if count < 2:
-            raise InputError(f"{errors.column} has only one value, which gives no standard errors. Choose another.")
+            raise InputError(f"The rows that count have under two values of {errors.column}, which gives no errors.")
         meat = sums.T @ sums
         if key:
             lags, sums = int(count**0.25), sums[np.argsort(found.keys.view(np.float64))]
@@ -98,12 +99,13 @@ def _pulls(fit: Fit, target: int, chunk: Rows) -> Array:
 
 def _robust_meat(fit: Fit, target: int, by_leverage: bool, rows: Rows) -> Digest | None:
     """The digest of the rows, each weighted by its squared pull."""
+    usual = float(np.nan_to_num(fit.noise_variance[target]))
 
     def weights(chunk: Rows) -> Array:
         pulls = _pulls(fit, target, chunk)
-        if by_leverage:  # a row of leverage 1 fits itself, and has no error to go by
-            rest = 1 - chunk.selected_weights() * fit.leverages(chunk)[:, 0]
-            pulls /= np.where(rest > 1e-10, rest, np.inf)
+        if by_leverage:
+            own = 1.0 if chunk.weights is None else chunk.weights
+            pulls = left_out_pulls(pulls, 1 - own * fit.leverages(chunk)[:, 0], own * usual)
         return pulls * pulls
 
     parts = (replace(part, weights=part.map(weights, fit.predictor.size**2)) for part in rows.parts(2**22))

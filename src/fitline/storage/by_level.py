@@ -44,8 +44,12 @@ def _load_index(saved: Document, fit: AnyFit) -> LevelIndex:
     else:
         levels = pl.Series(np.array(saved["levels"], float)).fill_nan(np.inf)
     labels = None if saved["labels"] is None else pl.Series(texts(saved, "labels"), dtype=pl.String)
-    if levels.n_unique() != len(levels) or (labels is not None and len(labels) != len(levels)):
-        raise ValueError(f"the levels of {column!r} repeat, or do not match their labels")
+    if (
+        levels.n_unique() != len(levels)
+        or not levels.is_sorted()
+        or (labels is not None and len(labels) != len(levels))
+    ):
+        raise ValueError(f"the levels of {column!r} do not rise, or do not match their labels")
     return LevelIndex(column, levels, labels)
 
 
@@ -66,7 +70,7 @@ def load_absorbed(saved: Document, fit: AnyFit) -> Absorbed:
 
 
 def dump_groups(groups: Groups) -> Document:
-    arrays = fields(groups.fits, "rows weights low high theta roots squares total_squares robust_errors")
+    arrays = fields(groups.fits, "rows weights low high theta is_identified roots squares total_squares robust_errors")
     return {**_dump_index(groups.index), "basis": dump_basis(groups.fits.basis), **arrays}
 
 
@@ -81,6 +85,7 @@ def load_groups(saved: Document, fit: AnyFit) -> Groups:
         low=numbers(saved, "low", count, terms.n_columns),
         high=numbers(saved, "high", count, terms.n_columns),
         theta=numbers(saved, "theta", count, terms.size),
+        is_identified=numbers(saved, "is_identified", count, terms.size) > 0,
         roots=numbers(saved, "roots", count, terms.size, terms.size),
         squares=numbers(saved, "squares", count),
         total_squares=numbers(saved, "total_squares", count),

@@ -157,7 +157,9 @@ def readable(model: TableModel) -> Readable:
     strength = np.nan_to_num(abs(statistics.t), nan=-1)
     strength[0] = np.inf
     ranked = np.argsort(-strength, kind="stable").tolist()
-    return Readable(heading, statistics, ranked[1:] if model.absorbed else ranked, "|t|")
+    if model.absorbed:  # the intercept says nothing then, and a note names the terms that the effects explain
+        ranked = [place for place in ranked[1:] if statistics.identifiable[place]] or ranked[1:]
+    return Readable(heading, statistics, ranked, "|t|")
 
 
 def _has_equation(model: TableModel, spec: Spec) -> bool:

@@ -76,7 +76,7 @@ class Groups:
         errors = fits.robust_errors
         if errors is None:
             errors = np.linalg.norm(fits.to_raw @ fits.roots, axis=2) * np.sqrt(fits.noise)[:, None]
-        estimates = np.where(fits.is_known & fits.is_fitted[:, None], fits.theta @ fits.to_raw.T, np.nan)
+        estimates = np.where(fits.is_identified & fits.is_fitted[:, None], fits.theta @ fits.to_raw.T, np.nan)
         errors = np.where(np.isnan(estimates), np.nan, errors)
         with np.errstate(divide="ignore", invalid="ignore"):
             t = estimates / errors

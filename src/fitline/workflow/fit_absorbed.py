@@ -46,18 +46,20 @@ def fit_absorbed(prepared: Prepared, wanted: Errors, notes: list[Note]) -> Absor
     levels = [int(np.count_nonzero(own)) for own in categories.each(counts)]
     rows, slopes = int(categories.each(counts)[0].sum()), found.fit.system.rank
     coefficients = slopes + sum(levels) - (len(levels) - 1)  # the intercept is among them
-    fit = _for_raw_rows(found, absorbed=found.raw.rows - max(rows - coefficients, 0) - slopes - 1)
+    freedom = max(rows - coefficients, 0)
+    fit = _for_raw_rows(found, absorbed=int(found.fit.freedom) - freedom)
 
     errors = wanted
     if wanted.kind != CLASSICAL:
         shared = (
             found.rows if rows == found.raw.rows else kept_rows(found.rows, partial(are_shared, categories, counts > 0))
         )
+        counted_in_factors = coefficients
         if wanted.kind == CLUSTER:  # as in fixest, effects within clusters cost no degree of freedom
             is_nested = _are_nested(categories, source, [index.column == wanted.column for index in indexes])
-            coefficients -= sum(count - 1 for count, nested in zip(levels, is_nested, strict=True) if nested)
+            counted_in_factors -= sum(count - 1 for count, nested in zip(levels, is_nested, strict=True) if nested)
         keyed = mapped(shared, partial(_with_last_key, np.float64 if wanted.kind == HAC else np.uint64))
-        errors = sandwich(found.fit, keyed, wanted, absorbed=Counts(rows, coefficients))
+        errors = sandwich(found.fit, keyed, wanted, absorbed=Counts(rows, counted_in_factors))
 
     effects = zip(indexes, categories.each(found.effects), categories.each(found.weights), strict=True)
     absorbed = Absorbed([LevelEffects(*each) for each in effects], singletons=found.raw.rows - rows)

@@ -8,7 +8,7 @@ import numpy as np
 from fitline.core.basis import Basis
 from fitline.core.subsets import in_memory
 from fitline.features.level_index import LevelKeys, index_levels
-from fitline.fitting.by_group import fit_groups, with_robust_errors
+from fitline.fitting.by_group import fit_by_group, with_robust_errors
 from fitline.fitting.fit import Fit
 from fitline.fitting.spec import Spec
 from fitline.fitting.train import train
@@ -32,7 +32,7 @@ def fit_each_group(prepared: Prepared, spec: Spec, column: str, errors: Errors, 
     source = in_memory(prepared.source(LevelKeys([index])), prepared.batches.is_local)
     pooled = train(spec, source)
     basis = pooled.digest.basis if spec.fit_intercept else Basis.powers(spec.terms)
-    fits = fit_groups(basis, spec.fit_intercept, source, len(index.levels))
+    fits = fit_by_group(basis, spec.fit_intercept, source, len(index.levels))
     groups = Groups(index, with_robust_errors(fits, source) if errors.kind == ROBUST else fits)
 
     sample, codes = prepared.sample(), index.codes(prepared.profile.sample)

@@ -11,7 +11,7 @@ from fitline.core.progress import Progress, quietly
 from fitline.core.rows import Rows
 from fitline.core.terms import Terms
 from fitline.core.types import Array
-from fitline.diagnostics.data_checks import Subject, check_data
+from fitline.diagnostics.data_checks import Subject, check_data, duplicate_rows, leaks
 from fitline.diagnostics.suspect_rows import suspects_of
 from fitline.errors import InputError
 from fitline.features.batches import Batches
@@ -23,11 +23,12 @@ from fitline.features.planning import plan_notes
 from fitline.features.preparation import KeyColumn, Preparation
 from fitline.features.profile import Profile
 from fitline.features.roles import ColumnRoles
+from fitline.fitting.adaptive import AnyFit
 from fitline.fitting.fit import Fit
 from fitline.fitting.spec import Spec
 from fitline.fitting.train import train
 from fitline.inference.statistics import doubts_on
-from fitline.notes import Note
+from fitline.notes import Note, note
 from fitline.outliers.rule import OutlierRule
 from fitline.reading import Table
 from fitline.selection.folds import Time
@@ -91,7 +92,7 @@ def _cross_validated(fitted: _Fitted, preparer: Preparer, table: Table) -> tuple
     notes = [
         *([] if are_decisive else outlier_notes(outliers, preparation, options.robust)),
         *_reading_notes(prepared, roles),
-        *check_data(Subject(choice.fit, preparation, profile, roles.inputs, has_outliers=are_decisive)),
+        *check_data(_subject(choice.fit, prepared, roles, has_outliers=are_decisive)),
         *validation_notes(choice, _splitting(preparer, prepared), profile),
         *(doubts_on(line_errors) if isinstance(choice.fit, Fit) and choice.fit.has_digest else ()),
     ]
@@ -109,21 +110,26 @@ def _by_level(prepared: Prepared, preparer: Preparer, table: Table) -> tuple[Tab
     """With absorbed effects, or for each group."""
     roles, options = preparer.roles, preparer.options
     _refuse_gaps_in_key(roles.key, prepared.profile)
-    wanted, notes, origin = (
-        errors_wanted(options, roles),
-        _reading_notes(prepared, roles),
-        _origin(prepared, table, options),
-    )
+    wanted, notes = errors_wanted(options, roles), _reading_notes(prepared, roles)
+    origin = _origin(prepared, table, options)
+    if roles.key:
+        template = "The held-out score is for further rows like these. It says nothing of new values of $column."
+        notes.append(note("left_out_only", template, column=roles.key.name))
     if roles.by:
         spec = _candidates(prepared, options).spec
         pooled, groups, findings, predictions = fit_each_group(prepared, spec, roles.by.name, wanted, notes)
-        model = TableModel(pooled, findings, origin, wanted, wanted, groups=groups)
+        model = TableModel(pooled, findings, origin, *errors_of(pooled, wanted, prepared), groups=groups)
     else:
         fit, absorbed, errors, findings, predictions = fit_absorbed(prepared, wanted, notes)
-        findings = replace(findings, notes=[*findings.notes, *doubts_on(errors)])
         model = TableModel(fit, findings, origin, errors, errors, absorbed=absorbed)
+    checked = check_data(_subject(model.fit, prepared, roles, has_outliers=False), [duplicate_rows, leaks])
+    model = replace(model, findings=replace(findings, notes=[*findings.notes, *checked, *doubts_on(model.errors)]))
     rows = prepared.sample()
     return model, TrainingRows(prepared.profile.sample, rows, rows.targets[:, 0], predictions.left_out)
+
+
+def _subject(fit: AnyFit, prepared: Prepared, roles: ColumnRoles, has_outliers: bool) -> Subject:
+    return Subject(fit, prepared.preparation, prepared.profile, [] if roles.listed else roles.inputs, has_outliers)
 
 
 def _reading_notes(prepared: Prepared, roles: ColumnRoles) -> list[Note]:

@@ -131,6 +131,7 @@ class FitOptions:
         flags |= {
             f"--{name}": bool(getattr(self, name)) for name in ("absorb", "reference", "features", "positive", "robust")
         }
+        # A named degree has no penalty anyway, so there a ridge of 0 says nothing.
         flags["--ridge"] = bool(self.ridge) or (self.ridge is not None and self.degree is None)
         flags |= {"--no-intercept": not self.intercept, "--solver": self.solver != "normal"}
         return [flag for flag, is_given in flags.items() if is_given]

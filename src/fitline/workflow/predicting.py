@@ -44,4 +44,13 @@ def with_intervals(
         bounds = np.where(np.isnan(own)[:, None], bounds, own[:, None] + half[:, None] * np.array([-1, 0, 1]))
         doubts += further
     bounds = model.preparation.in_target_units(bounds)
-    return np.where(bounds[:, :1] > bounds[:, 2:], bounds[:, ::-1], bounds), doubts  # a transform may turn them round
+    return _in_order(bounds) if model.preparation.transform else bounds, doubts
+
+
+def _in_order(bounds: Array) -> Array:
+    """A transform may turn an interval round, or take one end past a pole, as 1 / y does at 0. That end is open."""
+    middle = bounds[:, 1]
+    low, high = np.fmin(bounds[:, 0], bounds[:, 2]), np.fmax(bounds[:, 0], bounds[:, 2])
+    lower = np.select([high < middle, low > middle], [high, -np.inf], low)
+    upper = np.select([high < middle, low > middle], [np.inf, low], high)
+    return np.column_stack([lower, middle, upper])
