@@ -14,7 +14,9 @@ def table(rng, n, k, real=5):
 
 
 def test_the_automatic_fit_finds_five_columns_among_five_hundred(rng, tmp_path):
-    model, fresh = fitline.fit(table(rng, 100, 500), "y"), table(rng, 1000, 500)
+    rows, fresh = table(rng, 100, 500), table(rng, 1000, 500)
+    assert fitline.fit(rows, "y").score(fresh) > 0.95
+    model = fitline.fit(rows, "y", method="polynomial")
     assert model.lasso > 0 and model.score(fresh) > 0.93
     assert model.cv_r2 == pytest.approx(model.score(fresh), abs=0.03)
     assert all(each["p"] is None for each in model.to_dict()["coefficients"])
