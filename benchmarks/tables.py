@@ -1,4 +1,4 @@
-"""Public tables: the quality of the automatic fit, and whole-process times. They need the reference data."""
+"""Public tables: the quality of the search among polynomials, and whole-process times. They need the reference data."""
 
 import json
 import sys
@@ -34,7 +34,7 @@ def quality():
         start, scores, degrees = time.perf_counter(), [], []
         for seed in range(3):
             train, test = train_test_split(np.arange(frame.height), test_size=0.2, random_state=seed)
-            model = fitline.fit(frame[train], target, shuffle=True)  # the test rows lie between these
+            model = fitline.fit(frame[train], target, shuffle=True, method="polynomial")  # the test rows lie between these
             scores.append(model.score(frame[test]))
             degrees.append(model.degree)
         goal, mean = reference - 0.02, np.mean(scores)
