@@ -34,7 +34,8 @@ def quality():
         start, scores, degrees = time.perf_counter(), [], []
         for seed in range(3):
             train, test = train_test_split(np.arange(frame.height), test_size=0.2, random_state=seed)
-            model = fitline.fit(frame[train], target, shuffle=True, method="polynomial")  # the test rows lie between these
+            # Shuffled, since the test rows lie between the training rows.
+            model = fitline.fit(frame[train], target, shuffle=True, method="polynomial")
             scores.append(model.score(frame[test]))
             degrees.append(model.degree)
         goal, mean = reference - 0.02, np.mean(scores)
@@ -73,8 +74,8 @@ def commands():
             {"pandas script": partial(script, "line", *case)},
             1,
         )
-    highest = len(command(*case, "scores_by_degree"))
+    polynomials = ("--method", "polynomial")
+    highest = len(command(*case, "scores_by_degree", *polynomials))
     search = {"GridSearchCV": partial(script, "search", *case, highest)}
-    compare(
-        f"automatic fit, California, degrees 1 to {highest}", partial(command, *case, "cv_r2"), search, 10, rtol=0.05
-    )
+    ours = partial(command, *case, "cv_r2", *polynomials)
+    compare(f"search among polynomials, California, degrees 1 to {highest}", ours, search, 10, rtol=0.05)
