@@ -18,6 +18,7 @@ from fitline.adaptive.screening import higher_degrees, new_components
 from fitline.adaptive.structure import LINE, Component, Proposal, Structure
 from fitline.adaptive.sums import FIRST_TERM, Design, FewRows, ManyLevels, Sums
 from fitline.adaptive.triangles import times_triangle
+from fitline.core.matrices import column_squares
 from fitline.core.ranges import Ranges
 from fitline.core.rows import spaced
 from fitline.core.types import Array
@@ -87,7 +88,7 @@ class Search:
             terms = self.design.lines(sample)[FIRST_TERM:] - state.sums.means[FIRST_TERM:, None]
             assert state.posterior.root is not None
             terms = times_triangle(state.posterior.root, terms)
-            leverages = np.einsum("ti,ti->i", terms, terms) + 1 / state.sums.weight
+            leverages = column_squares(terms) + 1 / state.sums.weight
             if state.many.places:
                 per_weight = state.posterior.spent_on_levels / np.maximum(state.sums.by_level[:, 0], 1e-300)
                 leverages += state.many.indicators(sample.values) @ per_weight

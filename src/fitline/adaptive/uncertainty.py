@@ -9,6 +9,7 @@ from fitline.adaptive.model import Model
 from fitline.adaptive.posterior import posterior_root
 from fitline.adaptive.sums import FIRST_TERM, Sums
 from fitline.adaptive.triangles import times_triangle
+from fitline.core.matrices import column_squares
 from fitline.core.pickling import Picklable
 from fitline.core.threads import blas_for
 from fitline.core.types import Array
@@ -52,7 +53,7 @@ class Uncertainty(Picklable):
             return np.asarray(1 / (self.squares + 1 / self.variances)[places] @ centred**2)
         is_all = len(places) == len(self.variances)
         white = times_triangle(self._root, centred) if is_all else self._root[:, places] @ centred
-        return np.asarray(np.einsum("ti,ti->i", white, white))
+        return column_squares(white)
 
     def centred(self, places: Array, terms: Array) -> Array:
         """Some terms × rows, less their training means. A wide model's are too near 0 to keep."""

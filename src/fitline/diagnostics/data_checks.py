@@ -39,9 +39,8 @@ class Subject:
     fit: AnyFit
     preparation: Preparation
     profile: Profile
-    inputs: list[
-        str
-    ]  # all the columns that were read, used or not; none if the user listed a few, in which rows may well agree
+    # All the columns that were read, used or not. Empty if the user listed a few, in which rows may well agree.
+    inputs: list[str]
     has_outliers: bool  # that the verdict names
 
     @cached_property

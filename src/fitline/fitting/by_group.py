@@ -51,7 +51,7 @@ class GroupFits(Picklable):
 
     @cached_property
     def to_raw(self) -> Array:
-        return dense(self.basis.change_to(Basis.powers(self.basis.terms)))
+        return _to_raw(self.basis)
 
     @cached_property
     def _terms(self) -> Evaluator:
@@ -90,10 +90,15 @@ def fit_by_group(basis: Basis, has_intercept: bool, source: Source, count: int) 
     )
 
 
+def _to_raw(basis: Basis) -> Array:
+    """From θ to the coefficients in the user's units."""
+    return dense(basis.change_to(Basis.powers(basis.terms)))
+
+
 def _are_identified(basis: Basis, null_spaces: Array) -> Array:
     """Each column of a group's null space is a change of θ that moves none of its predictions."""
     null_spaces = null_spaces * (abs(null_spaces) > 1e-9 * abs(null_spaces).max(axis=1, keepdims=True))
-    to_raw = dense(basis.change_to(Basis.powers(basis.terms)))
+    to_raw = _to_raw(basis)
     return np.asarray((abs(to_raw @ null_spaces) <= 1e-8 * (abs(to_raw) @ abs(null_spaces))).all(axis=2))
 
 
